@@ -19,11 +19,11 @@ from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
 from model_core.arrays import Floats, Ints
+from model_core.data.table import Table
+from model_core.data.training_data import prepare_training
 from model_core.links import sigmoid
 from model_core.options import TrainOptions
-from model_core.prepare.table import Table
-from model_core.prepare.training_data import prepare_training
-from model_core.training import train_dataset
+from model_core.training.pipeline import train_dataset
 
 FRAMINGHAM = Path(__file__).resolve().parents[2] / "shared" / "data" / "framingham.csv"
 RESAMPLES = 200

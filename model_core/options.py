@@ -6,7 +6,7 @@ from pydantic import Field, StrictBool, StrictInt, model_validator
 
 from model_core.limits import MAX_CLASSES, MAX_DEGREE, MAX_TERMS
 from model_core.links import Kind
-from model_core.record import Label, Number, Record, Text, Threshold
+from model_core.model.record import Label, Number, Record, Text, Threshold
 
 
 class Declaration(Record):

@@ -22,12 +22,20 @@ from service import logs
 from service.actions.services import Services
 from service.api.gate import Gate
 from service.api.openapi import describe
-from service.api.protocols import inference
 from service.api.replies import error_reply
-from service.api.routes import admin, console, evidence, models, operations, predictions, training
+from service.api.routes import (
+    admin,
+    console,
+    evidence,
+    inference,
+    models,
+    operations,
+    predictions,
+    training,
+)
 from service.schemas.models import ModelView
 from service.schemas.predictions import PredictRequest
-from service.schemas.tables import JobView, TrainRequest
+from service.schemas.uploads import JobView, TrainRequest
 from service.settings import load_settings
 
 _DESCRIPTION = """Train, validate and serve logistic-regression risk models.

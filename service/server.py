@@ -98,7 +98,7 @@ def _ensure_demo(settings: Settings, database: Database) -> None:
     from service.actions.training import enqueue
     from service.jobs.run import run_job
     from service.jobs.workers import Workers
-    from service.schemas.tables import TrainRequest
+    from service.schemas.uploads import TrainRequest
 
     with Uploads(database).new() as upload:
         shutil.copyfile(demo.TABLE, upload.path)

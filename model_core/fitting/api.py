@@ -6,21 +6,21 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from model_core.arrays import Floats, Ints
+from model_core.fitting.arguments import Options, Solver, as_columns, encode_labels, refuse
 from model_core.fitting.descent import descent_objective
 from model_core.fitting.design import Design
 from model_core.fitting.firth import find_firth_optimum, intercept_correction
 from model_core.fitting.gradient_descent import gradient_descent
-from model_core.fitting.inputs import Options, Solver, as_columns, encode_labels, refuse
 from model_core.fitting.losses import Loss, make_loss
 from model_core.fitting.objective import Objective
 from model_core.fitting.optimum import Settings, find_optimum
 from model_core.fitting.penalty_search import assign_folds, choose_l2
 from model_core.fitting.result import Firth, Fit, Solution
-from model_core.fitting.separation import responsible_columns
+from model_core.fitting.separating_columns import responsible_columns
 from model_core.fitting.sgd import sgd
 from model_core.fitting.standardizing import standardized
-from model_core.fitting.threads import single_threaded_blas
 from model_core.links import Kind
+from model_core.parallel import single_threaded_blas
 
 
 def fit(

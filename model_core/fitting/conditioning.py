@@ -7,7 +7,7 @@ import numpy as np
 from model_core.arrays import Floats, Ints
 from model_core.fitting.design import Design
 from model_core.fitting.linalg import damped_inverse_root, inflation
-from model_core.fitting.threads import map_blocks, split_rows, thread_count
+from model_core.parallel import map_blocks, split_rows, thread_count
 
 MAX_INFLATION = 1e8  # half the digits of float64
 # A column is redundant if the earlier ones leave less of it than this (the figure of R's glm) ...

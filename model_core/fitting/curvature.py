@@ -18,7 +18,7 @@ from model_core.fitting.independence import diagonal_hessian
 from model_core.fitting.linalg import damped_inverse_root, inflation
 from model_core.fitting.newton import Point
 from model_core.fitting.objective import Objective
-from model_core.fitting.sampling import Sample
+from model_core.fitting.subsample import Sample
 from model_core.fitting.transport import Inverse, transported
 
 # Costs of a Hessian, in passes, up to which it is ...

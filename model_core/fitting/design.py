@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from model_core.arrays import Floats, Ints
 from model_core.fitting.coordinates import Coordinates
-from model_core.fitting.threads import map_blocks, split_rows, sum_blocks
+from model_core.parallel import map_blocks, split_rows, sum_blocks
 
 # From a block's scores, which it may overwrite, to their loss and its derivative by each score.
 BlockLoss = Callable[[Floats, slice], tuple[float, Floats]]

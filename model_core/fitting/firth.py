@@ -13,8 +13,8 @@ from model_core.fitting.newton import Point, minimise
 from model_core.fitting.objective import Objective
 from model_core.fitting.optimum import Settings, starting_point
 from model_core.fitting.result import Solution
-from model_core.fitting.threads import sum_blocks
 from model_core.links import sigmoid
+from model_core.parallel import sum_blocks
 
 _NEGLIGIBLE_LEVERAGE = 0.02
 

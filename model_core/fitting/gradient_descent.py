@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from model_core.fitting.arguments import Options
 from model_core.fitting.descent import TOLERANCE, LossCurve, diverged
-from model_core.fitting.inputs import Options
 from model_core.fitting.objective import Objective
 from model_core.fitting.result import Solution
 

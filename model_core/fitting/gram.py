@@ -5,7 +5,7 @@ import numpy as np
 from model_core.arrays import Floats
 from model_core.fitting.coordinates import Coordinates
 from model_core.fitting.streamed import StreamedDesign
-from model_core.fitting.threads import single_threaded_blas
+from model_core.parallel import single_threaded_blas
 
 
 def weighted_gram(X: Floats, weights: Floats, centres: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_core.arrays import Floats
-from model_core.fitting.inputs import extreme_scale
+from model_core.fitting.arguments import extreme_scale
 
 _LEAF_SIZE = 40
 _JITTERS = (1e-14, 1e-11, 1e-8, 1e-5, 1e-2, 1.0)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_core.arrays import Floats, Ints
-from model_core.fitting.inputs import Codes
+from model_core.fitting.arguments import Codes
 from model_core.links import Kind
 
 _LARGEST_EXPONENT = 700.0

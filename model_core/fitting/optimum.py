@@ -14,10 +14,10 @@ from model_core.fitting.independence import nearly_independent
 from model_core.fitting.losses import Loss
 from model_core.fitting.newton import Evaluate, Point, Stop, minimise
 from model_core.fitting.objective import Objective
-from model_core.fitting.recession import may_recede, recedes
 from model_core.fitting.result import Fit, Solution
 from model_core.fitting.row_space import in_row_space
-from model_core.fitting.sampling import draw_sample
+from model_core.fitting.separation import may_recede, recedes
+from model_core.fitting.subsample import draw_sample
 
 MAX_ITERATIONS = 1000
 TOLERANCE = 1e-8

@@ -3,10 +3,10 @@
 import numpy as np
 
 from model_core.arrays import Floats, Ints
+from model_core.fitting.arguments import Codes
 from model_core.fitting.conditioning import well_conditioned
 from model_core.fitting.curvature import Ladder
 from model_core.fitting.design import Design
-from model_core.fitting.inputs import Codes
 from model_core.fitting.losses import Loss
 from model_core.fitting.newton import Point, Stop, minimise
 from model_core.fitting.objective import Objective

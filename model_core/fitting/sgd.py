@@ -6,8 +6,8 @@ from itertools import islice
 import numpy as np
 
 from model_core.arrays import Floats
+from model_core.fitting.arguments import Options
 from model_core.fitting.descent import MAX_CURVE_STEPS, TOLERANCE, LossCurve
-from model_core.fitting.inputs import Options
 from model_core.fitting.objective import Objective
 from model_core.fitting.result import Solution
 from model_core.links import sigmoid, softmax

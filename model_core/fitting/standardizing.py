@@ -3,11 +3,11 @@
 import numpy as np
 
 from model_core.arrays import Floats, Ints
+from model_core.fitting.arguments import extreme_scale, require_finite
 from model_core.fitting.coordinates import Coordinates
 from model_core.fitting.design import Design, StoredDesign, block_gradient
-from model_core.fitting.inputs import extreme_scale, require_finite
 from model_core.fitting.streamed import StreamedDesign, take_rows
-from model_core.fitting.threads import map_blocks, split_rows
+from model_core.parallel import map_blocks, split_rows
 
 _STORED_CELLS = 1 << 18
 _MOMENT_CELLS = 1 << 17

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_core.arrays import Floats, Ints
+from model_core.fitting.arguments import require_finite
 from model_core.fitting.coordinates import Coordinates
 from model_core.fitting.design import (
     BlockLoss,
@@ -16,8 +17,7 @@ from model_core.fitting.design import (
     block_grams,
     block_scores,
 )
-from model_core.fitting.inputs import require_finite
-from model_core.fitting.threads import map_blocks, split_rows, sum_blocks
+from model_core.parallel import map_blocks, split_rows, sum_blocks
 
 # Beyond this many SDs from zero, a column must be centred before it is multiplied.
 _LARGE_OFFSET = 1e3

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from model_core.arrays import Floats
-from model_core.inputs import Input
-from model_core.rules import LARGEST_VALUE, Finding
-from model_core.terms.expressions import Indicator, Term, Value, compile_expression
+from model_core.model.expressions import Indicator, Term, Value, compile_expression
+from model_core.model.inputs import Input
+from model_core.scoring.rules import LARGEST_VALUE, Finding
 
 _BLOCK_CELLS = 1 << 18
 

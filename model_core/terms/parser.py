@@ -6,10 +6,8 @@ from itertools import product
 from math import isfinite, prod
 
 from model_core.errors import InvalidInput, Problem
-from model_core.inputs import Input
 from model_core.limits import MAX_TERMS
-from model_core.naming import did_you_mean, listing
-from model_core.terms.expressions import (
+from model_core.model.expressions import (
     FUNCTIONS,
     MAX_INPUTS_PER_TERM,
     Constant,
@@ -19,6 +17,8 @@ from model_core.terms.expressions import (
     Value,
     operation,
 )
+from model_core.model.inputs import Input
+from model_core.values.names import did_you_mean, listing
 
 MAX_TOKENS = 80
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"

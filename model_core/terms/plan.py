@@ -9,12 +9,12 @@ import numpy as np
 
 from model_core.arrays import Floats
 from model_core.errors import InvalidInput, LimitExceeded
-from model_core.inputs import Input
 from model_core.limits import MAX_CELLS, MAX_TERMS
-from model_core.naming import did_you_mean, safe_field
+from model_core.model.expressions import Constant, Expression, SplineBasis, Term, Value, operation
+from model_core.model.inputs import Input
 from model_core.options import TrainOptions
-from model_core.terms.expressions import Constant, Expression, SplineBasis, Term, Value, operation
 from model_core.terms.parser import TermParser, level_terms
+from model_core.values.names import did_you_mean, safe_field
 
 # Harrell's outermost quantile, by number of knots. The other knots are evenly spaced between.
 _OUTER_QUANTILE = {3: 0.1, 4: 0.05, 5: 0.05, 6: 0.05, 7: 0.025}

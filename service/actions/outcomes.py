@@ -13,13 +13,13 @@ import orjson
 
 from model_core.arrays import Floats
 from model_core.errors import InvalidInput, Problem
-from model_core.levels import YES_NO_PAIRS, level_key
-from model_core.model import Model
-from model_core.naming import listing
-from model_core.predictor import invalid_inputs
-from model_core.record import Label
-from service.actions.catalog import Catalog
+from model_core.model.model import Model
+from model_core.model.record import Label
+from model_core.scoring.predictor import invalid_inputs
+from model_core.values.levels import YES_NO_PAIRS, level_key
+from model_core.values.names import listing
 from service.errors import NotFound
+from service.runtime.catalog import Catalog
 from service.schemas.predictions import PREDICTION_ID, ObservedOutcome, PredictionRecord
 from service.store import monitoring, predictions
 from service.store.database import Database

@@ -5,21 +5,21 @@ from collections import defaultdict
 from itertools import chain
 from pathlib import Path
 
-from model_core.predictor import invalid_inputs
+from model_core.scoring.predictor import invalid_inputs
 from service import metrics
-from service.actions.analysis import Analyses
-from service.actions.catalog import Catalog
-from service.actions.recorder import Recorder
-from service.actions.tally import Tally
 from service.jobs import tasks
+from service.protocols.inference.body import SavedBody
+from service.protocols.inference.replies import TensorReply, answer_tensors
+from service.runtime.analyses import Analyses
+from service.runtime.catalog import Catalog
+from service.runtime.recorder import Recorder
+from service.runtime.tally import Tally
 from service.schemas.predictions import PredictRequest, ScoringOptions
-from service.schemas.tables import ScoreFileRequest
+from service.schemas.uploads import ScoreFileRequest
 from service.scoring.batch_body import read_batch
 from service.scoring.batches import answer_batch
 from service.scoring.served import Caller, Scored, ServedModel
 from service.scoring.singles import Answer, answer_singles
-from service.scoring.tensor_body import SavedBody
-from service.scoring.tensors import TensorReply, answer_tensors
 
 _FULL_ROUND = 32
 _Group = tuple[ServedModel, Caller, float | None]  # the last is the threshold

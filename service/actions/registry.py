@@ -2,9 +2,9 @@
 
 from sqlalchemy import Connection
 
-from model_core.model import Model
-from service.actions.catalog import missing_model
+from model_core.model.model import Model
 from service.errors import Conflict
+from service.runtime.catalog import missing_model
 from service.store import audit, models
 from service.store.database import Database, change_catalog
 from service.store.models import Version

@@ -8,21 +8,21 @@ from functools import partial
 
 from model_core.errors import RiskserveError
 from service import logs
-from service.actions.analysis import Analyses
-from service.actions.catalog import Catalog
 from service.actions.predicting import Predicting
-from service.actions.recorder import Recorder
-from service.actions.tally import Tally
 from service.actions.training import Training
 from service.actions.views import model_view
 from service.errors import Unavailable, storage_unavailable
 from service.jobs.dispatch import CeleryDispatcher, Dispatcher, LocalDispatcher
 from service.jobs.workers import Workers
+from service.runtime.analyses import Analyses
+from service.runtime.catalog import Catalog
+from service.runtime.recorder import Recorder
+from service.runtime.tally import Tally
 from service.schemas.models import ModelView
 from service.settings import Settings
 from service.store import jobs, predictions
 from service.store.database import Database
-from service.store.tables import SECONDS_PER_DAY
+from service.store.schema import SECONDS_PER_DAY
 from service.store.uploads import SWEEP_SECONDS, Uploads
 
 _PROBE_SECONDS = 4  # longer than the database or the broker may take to connect

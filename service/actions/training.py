@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from model_core.errors import InvalidInput
 from service.errors import Busy, Conflict, NotFound
 from service.jobs.dispatch import Dispatcher
-from service.schemas.tables import TrainRequest
+from service.schemas.uploads import TrainRequest
 from service.settings import Settings
 from service.store import audit, jobs
 from service.store.database import Database, lock_catalog

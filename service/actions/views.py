@@ -3,12 +3,12 @@
 from dataclasses import asdict
 from typing import Any
 
-from model_core.inputs import Input
-from model_core.model import Model
-from model_core.rules import LARGEST_VALUE, allowed_range
-from model_core.terms.expressions import SplineBasis
+from model_core.model.expressions import SplineBasis
+from model_core.model.inputs import Input
+from model_core.model.model import Model
+from model_core.scoring.rules import LARGEST_VALUE, allowed_range
 from service.schemas.models import InputView, ModelView, VersionSummary
-from service.schemas.tables import JobView
+from service.schemas.uploads import JobView
 from service.store.jobs import Job
 from service.store.models import Version
 

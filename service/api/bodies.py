@@ -13,7 +13,7 @@ from python_multipart.multipart import parse_options_header
 from starlette.requests import ClientDisconnect
 
 from model_core.errors import InvalidInput
-from model_core.validation_errors import Schema, parse_json, parse_object
+from model_core.model.parsing import Schema, parse_json, parse_object
 from service.api.context import services_of
 from service.api.forms import read_form
 from service.api.spooling import spool

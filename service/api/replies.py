@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from model_core.errors import InvalidInput, RiskserveError
-from model_core.validation_errors import as_invalid_input
+from model_core.model.parsing import as_invalid_input
 from service import errors, logs
 from service.error_text import in_full
 

@@ -69,7 +69,7 @@ def create_key(
     name: Annotated[str, typer.Option(help="Who or what will hold it.")] = "",
 ) -> None:
     """Print a new key. It cannot be shown again."""
-    from model_core.validation_errors import parse_object
+    from model_core.model.parsing import parse_object
     from service.actions import keys
     from service.schemas.admin import KeyRequest
 

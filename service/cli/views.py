@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from service.cli.terminal import say, show_table
 
 if TYPE_CHECKING:
-    from model_core.dataset import RowFlow
-    from model_core.record import Notice
-    from model_core.stats.results import Evaluation, Subgroups, Validation
+    from model_core.data.dataset import RowFlow
+    from model_core.model.evidence import Evaluation, Subgroups, Validation
+    from model_core.model.record import Notice
     from service.client import ScoredFile
     from service.schemas.models import ModelView, VersionSummary
     from service.schemas.predictions import Prediction

@@ -11,7 +11,7 @@ import httpx
 from pydantic import ValidationError
 
 from model_core.errors import InvalidInput
-from model_core.validation_errors import Schema
+from model_core.model.parsing import Schema
 from service.client.errors import ServiceError, Unreachable
 
 DEFAULT_URL = "http://127.0.0.1:8000"

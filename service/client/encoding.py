@@ -100,7 +100,7 @@ def _cells(series: Any) -> Any:
 def _parquet(frame: Any) -> BytesIO:
     import polars as pl
 
-    from model_core.prepare.series import to_series
+    from model_core.data.series import to_series
 
     if not isinstance(frame, pl.DataFrame):
         columns = _columns(frame)

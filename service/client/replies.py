@@ -4,24 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from model_core.prepare.preview_results import Preview as Preview
-    from model_core.stats.results import Evaluation as Evaluation
+    from model_core.data.preview_records import Preview as Preview
+    from model_core.model.evidence import Evaluation as Evaluation
     from service.schemas.models import ModelList as ModelList
     from service.schemas.models import ModelView as ModelView
     from service.schemas.models import VersionList as VersionList
     from service.schemas.models import VersionSummary as VersionSummary
     from service.schemas.monitoring import Monitoring as Monitoring
     from service.schemas.monitoring import Period as Period
-    from service.schemas.tables import JobView as JobView
+    from service.schemas.uploads import JobView as JobView
 else:
     _HOMES = {
-        "Evaluation": "model_core.stats.results",
-        "JobView": "service.schemas.tables",
+        "Evaluation": "model_core.model.evidence",
+        "JobView": "service.schemas.uploads",
         "ModelList": "service.schemas.models",
         "ModelView": "service.schemas.models",
         "Monitoring": "service.schemas.monitoring",
         "Period": "service.schemas.monitoring",
-        "Preview": "model_core.prepare.preview_results",
+        "Preview": "model_core.data.preview_records",
         "VersionList": "service.schemas.models",
         "VersionSummary": "service.schemas.models",
     }

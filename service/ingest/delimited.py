@@ -10,15 +10,15 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
+from model_core.data.preview_records import Mark, Reading
+from model_core.data.table import Table, cell_error, check_size
 from model_core.errors import MAX_PROBLEMS, InvalidInput, LimitExceeded, Problem
-from model_core.prepare.markers import is_marker
-from model_core.prepare.numbers import marks_shown
-from model_core.prepare.preview_results import Mark, Reading
-from model_core.prepare.table import Table, cell_error, check_size
+from model_core.values.markers import is_marker
+from model_core.values.numbers import marks_shown
 from service.ingest.format_options import FormatOptions
 from service.ingest.layout import HEAD_ROWS, Row, build_table, filled, find_header, is_note
+from service.ingest.polars_csv import Dialect, IrregularError, read_regular
 from service.ingest.refusals import unknown_encoding, unreadable
-from service.ingest.regular import Dialect, IrregularError, read_regular
 from service.ingest.text import Text
 
 _LONGEST_LINE = 8 << 20

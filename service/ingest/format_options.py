@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StrictInt, field_validator
 
-from model_core.record import Record
+from model_core.model.record import Record
 
 
 class FormatOptions(Record):

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 from pydantic_core import from_json
 
-from model_core.prepare.preview_results import Reading
-from model_core.prepare.series import to_series
-from model_core.prepare.table import Table, cell_error, check_size, columns_of, typed_columns
+from model_core.data.preview_records import Reading
+from model_core.data.series import to_series
+from model_core.data.table import Table, cell_error, check_size, columns_of, typed_columns
 from service.ingest.layout import build_table
 from service.ingest.refusals import no_rows
 

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from model_core.arrays import Ints, Mask
+from model_core.data.table import Table, cell_error, check_size, column_names
 from model_core.errors import InvalidInput
-from model_core.prepare.markers import is_marker
-from model_core.prepare.numbers import parse_number
-from model_core.prepare.table import Table, cell_error, check_size, column_names
+from model_core.values.markers import is_marker
+from model_core.values.numbers import parse_number
 from service.ingest.refusals import no_rows
 
 Row = Sequence[str]

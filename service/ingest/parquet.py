@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from model_core.prepare.preview_results import Reading
-from model_core.prepare.table import Table, check_size
+from model_core.data.preview_records import Reading
+from model_core.data.table import Table, check_size
 from service.ingest.layout import build_table
 from service.ingest.refusals import check_bytes, refusing_damage
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
-from model_core.prepare.table import Table
+from model_core.data.table import Table
 from service.ingest.delimited import read_delimited
 from service.ingest.format_options import FormatOptions
 from service.ingest.json_lines import read_json_lines

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from model_core.predictor import Predictions, Predictor
-from model_core.prepare.scoring_data import read_values
-from model_core.prepare.survey import map_columns
-from model_core.prepare.table import Table, free_name
-from model_core.rules import Finding
+from model_core.data.column_roles import map_columns
+from model_core.data.scoring_data import read_values
+from model_core.data.table import Table, free_name
+from model_core.scoring.predictor import Predictions, Predictor
+from model_core.scoring.rules import Finding
 from service.ingest.format_options import FormatOptions
 from service.ingest.reader import read_table
 

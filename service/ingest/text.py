@@ -10,7 +10,7 @@ from charset_normalizer import from_bytes
 from numpy.typing import NDArray
 
 from model_core.errors import InvalidInput
-from model_core.fitting.threads import map_blocks
+from model_core.parallel import map_blocks
 from service.ingest.refusals import unknown_encoding
 
 Text = bytes | mmap.mmap

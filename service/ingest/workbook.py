@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from model_core.data.preview_records import Reading
+from model_core.data.series import cell_text, to_series
+from model_core.data.table import Table
 from model_core.errors import InvalidInput, LimitExceeded
 from model_core.limits import MAX_SHEET_CELLS
-from model_core.prepare.preview_results import Reading
-from model_core.prepare.series import cell_text, to_series
-from model_core.prepare.table import Table
 from service.ingest.layout import HEAD_ROWS, build_table, find_header
 from service.ingest.refusals import check_bytes, no_rows, refusing_damage, unreadable
 

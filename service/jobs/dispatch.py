@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from service import logs
 from service.errors import Unavailable, needing_extra
-from service.jobs.endings import take_back
+from service.jobs.failures import take_back
 from service.jobs.run import run_job
 from service.jobs.workers import Workers
 from service.settings import Settings

@@ -10,12 +10,12 @@ from functools import cache
 from sqlalchemy import Connection
 
 from model_core.errors import InvalidInput, LimitExceeded, RiskserveError
-from model_core.model import Model
+from model_core.model.model import Model
 from service import logs
 from service.errors import Unavailable
-from service.jobs.endings import fail
+from service.jobs.failures import fail
 from service.jobs.sources import Source
-from service.schemas.tables import TrainRequest
+from service.schemas.uploads import TrainRequest
 from service.settings import Settings
 from service.store import jobs, models
 from service.store.database import Database
@@ -52,8 +52,8 @@ def run_job(settings: Settings, job_id: str, owner: str) -> None:
 def _train(
     job: Job, uploads: Uploads, progress: Callable[[str, float], None]
 ) -> tuple[TrainRequest, Model]:
-    from model_core.prepare.training_data import prepare_training
-    from model_core.training import train_dataset
+    from model_core.data.training_data import prepare_training
+    from model_core.training.pipeline import train_dataset
 
     stored = job.request or {}
     request = TrainRequest.model_validate(stored["options"])

@@ -13,7 +13,7 @@ from service.ingest.format_options import FormatOptions
 from service.scoring.quick_json import top_level_fields
 
 if TYPE_CHECKING:
-    from model_core.prepare.table import Table
+    from model_core.data.table import Table
 
 _TABLE_FIELDS = ("rows", "columns")
 
@@ -25,7 +25,7 @@ class Source:
 
     def table(self, options: FormatOptions) -> "Table":
         """Only in a worker: the web process never imports polars."""
-        from model_core.prepare.table import Table
+        from model_core.data.table import Table
         from service.ingest.reader import read_table
 
         if self.is_file:

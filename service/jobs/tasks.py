@@ -6,11 +6,13 @@ The web process imports this module to name these functions, so each imports its
 from importlib import import_module
 from pathlib import Path
 
-from model_core.model import Model
-from model_core.prepare.preview_results import Preview
-from model_core.stats.results import Evaluation
+from model_core.data.preview_records import Preview
+from model_core.model.evidence import Evaluation
+from model_core.model.model import Model
 from service.jobs.sources import Source
-from service.schemas.tables import (
+from service.protocols.inference.body import SavedBody
+from service.protocols.inference.replies import answer_tensors
+from service.schemas.uploads import (
     EvaluateRequest,
     PreviewRequest,
     RecalibrateRequest,
@@ -19,24 +21,22 @@ from service.schemas.tables import (
 from service.scoring.batch_body import read_batch
 from service.scoring.batches import answer_batch
 from service.scoring.served import Caller, Scored, ServedModel
-from service.scoring.tensor_body import SavedBody
-from service.scoring.tensors import answer_tensors
 
 
 def warm_up() -> None:
     """Pay for the imports before a user is waiting."""
-    for module in ("model_core.tables", "service.ingest.reader", "service.jobs.run"):
+    for module in ("model_core.library", "service.ingest.reader", "service.jobs.run"):
         import_module(module)
 
 
 def preview(source: Source, request: PreviewRequest) -> Preview:
-    from model_core.prepare.preview import preview
+    from model_core.training.preview import preview
 
     return preview(source.table(request), request)
 
 
 def evaluate(source: Source, served: ServedModel, request: EvaluateRequest) -> Evaluation:
-    from model_core.tables import evaluate
+    from model_core.library import evaluate
 
     model = served.model.model_copy(
         update={"threshold": request.threshold or served.model.threshold}
@@ -45,7 +45,7 @@ def evaluate(source: Source, served: ServedModel, request: EvaluateRequest) -> E
 
 
 def recalibrate(source: Source, served: ServedModel, request: RecalibrateRequest) -> Model:
-    from model_core.tables import recalibrate
+    from model_core.library import recalibrate
 
     return recalibrate(served.model, source.table(request), request.method)
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from model_core.record import Record
+from model_core.model.record import Record
 from service.schemas.common import Reply
 
 Role = Literal["predict", "train", "admin"]

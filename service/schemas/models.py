@@ -3,12 +3,12 @@
 from datetime import datetime
 from typing import Literal
 
-from model_core.dataset import RowFlow
+from model_core.data.dataset import RowFlow
 from model_core.links import Kind
-from model_core.model import FitSummary, Recalibration
+from model_core.model.evidence import Estimate, SampleSize, Validation
+from model_core.model.model import FitSummary, Recalibration
+from model_core.model.record import Label, Notice, Record
 from model_core.options import Study
-from model_core.record import Label, Notice, Record
-from model_core.stats.results import Estimate, SampleSize, Validation
 from service.schemas.common import Reply, VersionNumber
 
 

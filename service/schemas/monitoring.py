@@ -3,8 +3,8 @@
 from datetime import date
 from typing import Literal
 
-from model_core.drift import Drift
-from model_core.stats.results import Performance
+from model_core.model.evidence import Performance
+from model_core.scoring.drift import Drift
 from service.schemas.common import Reply
 
 Period = Literal["day", "week", "month", "quarter", "year"]

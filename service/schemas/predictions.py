@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, StrictBool, StrictInt, model_validator
 
-from model_core.record import Label, Record, Threshold
+from model_core.model.record import Label, Record, Threshold
 from service import demo
 from service.schemas.common import ModelName, Reply, VersionNumber
 

@@ -15,10 +15,10 @@ import msgspec
 import numpy as np
 import simdjson
 
-from model_core.inputs import Input
-from model_core.json_values import Column
-from model_core.predictor import Predictions, Predictor
-from model_core.validation_errors import parse_json, parse_object
+from model_core.model.inputs import Input
+from model_core.model.parsing import parse_json, parse_object
+from model_core.scoring.predictor import Predictions, Predictor
+from model_core.scoring.reader import Column
 from service.schemas.predictions import BatchRequest, ScoringOptions
 from service.scoring.quick_json import (
     UNDECODED,

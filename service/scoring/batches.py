@@ -3,7 +3,7 @@
 import numpy as np
 import orjson
 
-from model_core.predictor import Predictions
+from model_core.scoring.predictor import Predictions
 from service.scoring.batch_body import Batch
 from service.scoring.served import Caller, Scored, ServedModel
 

@@ -7,7 +7,7 @@ import numpy as np
 import simdjson
 
 from model_core.errors import InvalidInput
-from model_core.json_values import Column
+from model_core.scoring.reader import Column
 
 # What a quick decoder raises on a body that needs the full parser.
 UNDECODED = (ValueError, TypeError, LookupError, RuntimeError, msgspec.MsgspecError, InvalidInput)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
-from model_core import artifact
 from model_core.arrays import Floats, Ints
-from model_core.predictor import Predictions, Predictor
-from model_core.profile import BinCounter
+from model_core.data.summaries import BinCounter
+from model_core.files import model_file
+from model_core.scoring.predictor import Predictions, Predictor
 from service.scoring.batch_body import RowDecoder
 from service.store.predictions import PROBABILITY_TYPE, Entry, day_of, new_id
 
@@ -37,7 +37,7 @@ class ServedModel:
         self.name = name
         self.version = version
         self.document = document
-        self.model = artifact.loads(document)
+        self.model = model_file.loads(document)
         self.predictor = Predictor(self.model)
         self.class_names = self.model.outcome.names()
         self.classes_json = orjson.dumps(self.model.outcome.classes).decode()

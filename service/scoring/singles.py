@@ -6,8 +6,8 @@ from typing import Any
 
 from model_core.arrays import Floats
 from model_core.errors import InvalidInput, Problem
-from model_core.explain import explain
-from model_core.predictor import Predictions, invalid_inputs
+from model_core.scoring.explanations import explain
+from model_core.scoring.predictor import Predictions, invalid_inputs
 from service.schemas.predictions import PredictRequest
 from service.scoring.served import Caller, ServedModel
 from service.store.predictions import Entry, row_ids

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from service.store.tables import audit
+from service.store.schema import audit
 
 
 def append(connection: Connection, key_id: str, action: str, **detail: object) -> None:

@@ -14,7 +14,7 @@ from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc
 from model_core.errors import InvalidInput
 from service.errors import needing_extra, storage_unavailable
 from service.settings import Settings
-from service.store.tables import catalog, upload_chunks
+from service.store.schema import catalog, upload_chunks
 
 FILE_NAME = "riskserve.db"
 LOCK_WAIT_SECONDS = 10

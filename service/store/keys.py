@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from sqlalchemy import Connection
 
 from service.schemas.admin import Role
-from service.store.tables import keys
+from service.store.schema import keys
 
 
 @dataclass(frozen=True, slots=True)

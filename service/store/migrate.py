@@ -6,7 +6,7 @@ from sqlalchemy import Connection, inspect, text
 
 from service.errors import Unavailable
 from service.store.database import Database
-from service.store.tables import REVISION
+from service.store.schema import REVISION
 
 _ADVISORY_LOCK = 0x7269736B  # any constant: replicas that start together take turns
 

@@ -6,11 +6,11 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, select
 
-from model_core import artifact
-from model_core.model import Model
+from model_core.files import model_file
+from model_core.model.model import Model
 from service.store import audit
 from service.store.database import change_catalog, upsert
-from service.store.tables import models, versions
+from service.store.schema import models, versions
 
 Origin = Literal["train", "import", "recalibrate"]
 
@@ -73,7 +73,7 @@ def publish(
             version=version,
             created_at=time.time(),
             summary=_summary(model, origin),
-            document=artifact.dumps(model),
+            document=model_file.dumps(model),
         )
     )
     audit.append(

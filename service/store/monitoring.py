@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Table, func, select
 
 from service.store.database import upsert
-from service.store.tables import input_counts, outcomes, predictions
+from service.store.schema import input_counts, outcomes, predictions
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, exc, select
 
 from service.errors import storage_unavailable
 from service.store.database import LOCK_WAIT_SECONDS, Database
-from service.store.tables import SECONDS_PER_DAY, input_counts, outcomes, predictions
+from service.store.schema import SECONDS_PER_DAY, input_counts, outcomes, predictions
 
 PROBABILITY_TYPE = "<f8"
 _ID_DIGITS = 32

@@ -19,7 +19,7 @@ from sqlalchemy import Connection, select
 
 from service.store import jobs
 from service.store.database import Database
-from service.store.tables import upload_chunks
+from service.store.schema import upload_chunks
 
 SWEEP_SECONDS = 1
 _CHUNK_BYTES = 4 << 20

@@ -12,7 +12,7 @@ from sqlalchemy import func, select
 from service import demo
 from service.settings import Settings
 from service.store.database import Database
-from service.store.tables import upload_chunks
+from service.store.schema import upload_chunks
 from tests.harness import Server, eventually
 from tests.operations.backends import CeleryWorker
 

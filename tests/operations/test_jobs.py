@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from service.jobs.endings import MAX_ATTEMPTS
+from service.jobs.failures import MAX_ATTEMPTS
 from tests.harness import eventually
 from tests.operations.sites import (
     ENDLESS,

@@ -7,12 +7,12 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 
 from service.errors import Unavailable
-from service.jobs.endings import MAX_ATTEMPTS, take_back
+from service.jobs.failures import MAX_ATTEMPTS, take_back
 from service.settings import Settings
 from service.store import jobs, monitoring, predictions
 from service.store.database import Database
 from service.store.migrate import migrate
-from service.store.tables import REVISION, SECONDS_PER_DAY, metadata
+from service.store.schema import REVISION, SECONDS_PER_DAY, metadata
 from service.store.uploads import Uploads
 
 

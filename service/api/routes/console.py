@@ -6,10 +6,10 @@ from pathlib import Path
 from fastapi import APIRouter, Response
 from starlette.exceptions import HTTPException
 
-from service import web
+import service
 
 router = APIRouter(include_in_schema=False)
-_FOLDER = Path(web.__file__).with_name("console")
+_FOLDER = Path(service.__file__).with_name("console")
 # Not from `mimetypes`: Windows may call JavaScript plain text, which a browser refuses to run.
 _MEDIA_TYPES = {
     ".html": "text/html",

@@ -6,7 +6,7 @@ from datetime import date
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
-from model_core.stats.results import Evaluation
+from model_core.model.evidence import Evaluation
 from service.actions import monitoring, registry
 from service.api.bodies import received_table
 from service.api.context import Name, VersionQuery, key_of, services_of
@@ -16,7 +16,7 @@ from service.api.routes import examples
 from service.jobs import tasks
 from service.schemas.models import ModelView
 from service.schemas.monitoring import Monitoring, Period
-from service.schemas.tables import (
+from service.schemas.uploads import (
     EvaluateRequest,
     EvaluateRows,
     RecalibrateRequest,
@@ -33,7 +33,7 @@ _REPORT_HEADERS = {
 @router.get("/report", response_class=HTMLResponse)
 async def read_report(request: Request, name: Name, version: VersionQuery = None) -> Response:
     """One offline, printable page for a clinician."""
-    from service.web.report import model_report  # Jinja is left out of start-up
+    from service.report import model_report  # Jinja is left out of start-up
 
     served = await services_of(request).catalog.model(name, version)
     page = await asyncio.to_thread(model_report, served.model, name, served.version)
@@ -56,7 +56,7 @@ async def evaluate(request: Request, name: Name, version: VersionQuery = None) -
         )
     if not accepts(request, b"text/html"):
         return model_reply(found)
-    from service.web.report import evaluation_report
+    from service.report import evaluation_report
 
     page = await asyncio.to_thread(evaluation_report, served.model, found, name, served.version)
     return HTMLResponse(page, headers=_REPORT_HEADERS)

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
-from model_core import artifact
-from model_core.published import PublishedScore
+from model_core.files import model_file
+from model_core.files.published import PublishedScore
 from service.actions import registry
 from service.actions.views import input_schema, version_summary
 from service.api.bodies import read_body, read_json
@@ -30,7 +30,7 @@ async def list_models(request: Request) -> ModelList:
 @router.post(
     "/import",
     status_code=201,
-    openapi_extra=json_body(PublishedScore, artifact.ModelFile, example=examples.SCORE),
+    openapi_extra=json_body(PublishedScore, model_file.ModelFile, example=examples.SCORE),
 )
 async def import_model(
     request: Request,
@@ -41,7 +41,7 @@ async def import_model(
 ) -> ModelView:
     """Add a version from an exported model file, or from a hand-written published score."""
     services = services_of(request)
-    model = await asyncio.to_thread(artifact.loads, await read_body(request, _MODEL_FILE_BYTES))
+    model = await asyncio.to_thread(model_file.loads, await read_body(request, _MODEL_FILE_BYTES))
     version = await asyncio.to_thread(
         registry.add_import, services.database, name, model, promote, key_of(request).id
     )
@@ -82,7 +82,7 @@ async def promote_version(request: Request, name: Name) -> ModelView:
     return await services.describe(name, version)
 
 
-@router.get("/{name}/export", response_model=artifact.ModelFile)
+@router.get("/{name}/export", response_model=model_file.ModelFile)
 async def export_model(request: Request, name: Name, version: VersionQuery = None) -> Response:
     """The model as one JSON file."""
     served = await services_of(request).catalog.model(name, version)

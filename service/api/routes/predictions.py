@@ -7,14 +7,14 @@ from fastapi import APIRouter, Request, Response
 from starlette.datastructures import QueryParams
 
 from model_core.errors import InvalidInput
-from model_core.validation_errors import parse_object
+from model_core.model.parsing import parse_object
 from service.actions import outcomes
 from service.api import bodies
 from service.api.context import VersionQuery, caller_of, services_of
 from service.api.gate import Endpoint
 from service.api.openapi import json_body, table_body
-from service.api.protocols import fhir
 from service.api.replies import JsonText, accepts, file_reply
+from service.protocols import fhir
 from service.schemas.predictions import (
     BatchPrediction,
     BatchRequest,
@@ -25,7 +25,7 @@ from service.schemas.predictions import (
     PredictRequest,
     ScoringOptions,
 )
-from service.schemas.tables import ScoreFileRequest
+from service.schemas.uploads import ScoreFileRequest
 
 router = APIRouter(tags=["Predicting"])
 _OUTCOMES_BODY_BYTES = 4 << 20

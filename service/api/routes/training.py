@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
 
-from model_core.prepare.preview_results import Preview
+from model_core.data.preview_records import Preview
 from service.actions.services import Services
 from service.actions.views import job_view
 from service.api.bodies import received_table
@@ -16,7 +16,7 @@ from service.api.routes import examples
 from service.errors import Conflict, NotFound
 from service.jobs import tasks
 from service.schemas.models import ModelView
-from service.schemas.tables import (
+from service.schemas.uploads import (
     JobList,
     JobView,
     PreviewRequest,

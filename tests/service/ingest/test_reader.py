@@ -12,10 +12,10 @@ import xlwt
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from model_core.data.training_data import prepare_training
 from model_core.errors import InvalidInput, LimitExceeded
 from model_core.options import TrainOptions
-from model_core.prepare.preview import preview
-from model_core.prepare.training_data import prepare_training
+from model_core.training.preview import preview
 from service.ingest.format_options import FormatOptions
 from service.ingest.reader import read_table
 

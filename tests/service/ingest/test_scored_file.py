@@ -2,11 +2,11 @@ import csv
 
 import pytest
 
+from model_core.data.table import Table
+from model_core.data.training_data import prepare_training
 from model_core.options import TrainOptions
-from model_core.predictor import Predictor
-from model_core.prepare.table import Table
-from model_core.prepare.training_data import prepare_training
-from model_core.training import train_dataset
+from model_core.scoring.predictor import Predictor
+from model_core.training.pipeline import train_dataset
 from service.ingest.format_options import FormatOptions
 from service.ingest.scored_file import score_file
 

@@ -1,0 +1,110 @@
+"""Every column of a table, read as the options ask. Faults are collected, for a preview."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from model_core.data.columns import Column, LeftOut, Request, read_column
+from model_core.data.table import Table
+from model_core.data.target import Target, read_target, read_target_column
+from model_core.errors import InvalidInput
+from model_core.options import Declaration, TrainOptions
+from model_core.parallel import map_blocks
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_ROWS_WORTH_THREADS = 20_000
+_UNDECLARED = Declaration()
+
+
+def map_columns(work: Callable[[Item], Result], items: Sequence[Item], rows: int) -> list[Result]:
+    return map_blocks(work, items) if rows >= _ROWS_WORTH_THREADS else list(map(work, items))
+
+
+class Survey:
+    def __init__(self, table: Table, options: TrainOptions) -> None:
+        self.table = table
+        self.options = options
+        self.errors: list[InvalidInput] = []
+        self.declared = {
+            found: declared
+            for name, declared in options.inputs.items()
+            for found in self._find("inputs", [name])
+        }
+        self.target_name = next(iter(self._find("target", filter(None, [options.target]))), None)
+        self.target_column: Column | None = None
+        self.target: Target | None = None
+        self._read_target()
+
+        requests = self._requests()
+        # For training. A row takes no memory until it is written.
+        self.matrix = np.empty((len(requests), len(table.rows)))
+        results = map_columns(self._read, list(enumerate(requests.items())), len(table.rows))
+        self.predictors = [result for result in results if isinstance(result, Column)]
+        self.left_out = [result for result in results if isinstance(result, LeftOut)]
+        for name, result in zip(requests, results, strict=True):
+            if isinstance(result, InvalidInput):
+                self.errors.append(result)
+                self.left_out.append(LeftOut(name, "unreadable"))
+
+    @contextmanager
+    def collecting_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except InvalidInput as error:
+            self.errors.append(error)
+
+    def declaration(self, name: str) -> Declaration:
+        return self.declared.get(name, _UNDECLARED)
+
+    def _find(self, option: str, names: Iterable[str]) -> list[str]:
+        found = []
+        for name in names:
+            if len(self.errors) < 20:  # each suggestion searches every header
+                with self.collecting_errors():
+                    found.append(self.table.require(name, option))
+        return found
+
+    def _read_target(self) -> None:
+        if name := self.target_name:
+            with self.collecting_errors():
+                typed = self.options.kind is not None or self.options.positive is not None
+                column = read_target_column(self.table, name, self.declaration(name), typed=typed)
+                self.target_column = column
+                self.target = read_target(self.table, column, self.options)
+
+    def _requests(self) -> dict[str, Request]:
+        features = self._find("features", self.options.features or ())
+        categorical = set(self._find("categorical", self.options.categorical))
+        excluded = {*self._find("exclude", self.options.exclude), self.target_name}
+        if self.target_name in features:
+            message = f"The outcome `{self.target_name}` cannot also be one of the `features`."
+            self.errors.append(InvalidInput.about("features", "invalid_option", message))
+        names = [name for name in features or self.table.columns if name not in excluded]
+        named = {*features, *categorical, *self.options.splines}
+        return {
+            name: Request(
+                self.declaration(name), name in categorical, name in named, alone=len(names) == 1
+            )
+            for name in names
+        }
+
+    def _read(self, job: tuple[int, tuple[str, Request]]) -> Column | LeftOut | InvalidInput:
+        position, (name, request) = job
+        try:
+            column = read_column(self.table, name, request)
+        except InvalidInput as error:
+            return error
+        if isinstance(column, LeftOut):
+            return column
+        if column.levels and (request.declared.min, request.declared.max) != (None, None):
+            message = f"`{name}` is not read as a number, so it takes no `min` or `max`."
+            return InvalidInput.about(f"inputs.{name}", "invalid_option", message)
+        if self.table.matrix is not None and np.may_share_memory(column.values, self.table.matrix):
+            return column
+        self.matrix[position] = column.values
+        return replace(column, values=self.matrix[position])

@@ -1,0 +1,232 @@
+"""Deciding what one column is: a number, a yes/no answer, a category, or nothing to learn from."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from model_core.arrays import Floats, Ints, Mask
+from model_core.data import identifiers
+from model_core.data.cells import match_levels, read_numbers
+from model_core.data.personal_levels import stray_levels
+from model_core.data.preview_records import ColumnType, Reason
+from model_core.data.series import spellings, spread
+from model_core.data.table import Table
+from model_core.errors import InvalidInput, LimitExceeded
+from model_core.limits import MAX_TERMS
+from model_core.model.inputs import MISSING
+from model_core.options import Declaration
+from model_core.scoring.rules import LARGEST_VALUE
+from model_core.values.levels import YES_NO_PAIRS, level_key, level_text, sort_levels
+from model_core.values.markers import ABBREVIATIONS, ALWAYS_MISSING, MARKERS, missing_levels
+from model_core.values.numbers import parse_number
+
+ANSWERS = {key: float(position) for pair in YES_NO_PAIRS for position, key in enumerate(pair)}
+
+_SAMPLE = 20_000
+_GRADE = re.compile(r"\d[a-e+]\d?|[<>≤≥]=? ?[1-9]|[1-9] or more")
+_MEASUREMENT = re.compile(r"[<>≤≥~$€£]?=? ?-?[\d,]*\.?\d+ ?(/ ?[\d,]*\.?\d+)? ?[%°a-zµμ/²]{0,8}")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: ColumnType
+    values: Floats  # numbers or level positions, and MISSING
+    levels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    name: str
+    reason: Reason
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user has said about a column."""
+
+    declared: Declaration
+    categorical: bool = False
+    named: bool = False
+    """It was asked for, so it is used or refused but never left out."""
+    alone: bool = False
+    """It is the only candidate for a predictor."""
+
+
+def read_column(table: Table, name: str, request: Request) -> Column | LeftOut:
+    if name in table.unnamed and not request.named:
+        return LeftOut(name, "identifier")
+    if table.columns[name].dtype.is_numeric():
+        return _from_numbers(table, name, request)
+    seen = _sample_counts(table, name, request.declared)
+    if seen and seen.keys() <= ANSWERS.keys() and not seen.keys() <= {"0", "1"}:
+        if not request.categorical and (column := _from_answers(table, name, request, seen)):
+            return column
+    elif _holds_numbers(seen):
+        return _from_numbers(table, name, request)
+    return _from_texts(table, name, request, seen)
+
+
+def _sample_counts(table: Table, name: str, declared: Declaration) -> Counter[str]:
+    """Rows by `level_key`, in a sample of the cells that cannot mean "missing"."""
+    ignored = MARKERS | set(map(level_key, declared.missing_values))
+    texts, codes = spellings(spread(table.columns[name].drop_nulls(), 1_000))
+    counts: Counter[str] = Counter()
+    for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
+        if (key := level_key(text)) not in ignored:
+            counts[key] += count
+    return counts
+
+
+def _holds_numbers(seen: Counter[str]) -> bool:
+    """Whether the column is meant to be numbers, though some cells may not be."""
+    words = [key for key in seen if parse_number(key) is None]
+    numbers = len(seen) - len(words)
+    if words and numbers <= 6 and all(key.isdigit() or _GRADE.fullmatch(key) for key in seen):
+        return False  # stages such as 1, 2a, 2b, or counts that end in 3+
+    limits = [word for word in words if word[0] in "<>≤≥" and parse_number(word[1:]) is not None]
+    if numbers and len(limits) == len(words):
+        return True  # a test with a limit of detection, however many rows are beyond it
+    by_rows = 2 * sum(seen[word] for word in words) <= seen.total()
+    return numbers > 0 and (by_rows or numbers > max(5, len(words)))
+
+
+def _from_numbers(table: Table, name: str, request: Request) -> Column | LeftOut:
+    numbers = read_numbers(table, name, request.declared.missing_values)
+    low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+    if np.isnan(low):
+        return _empty(name, request)
+    readable = max(-low, high) <= LARGEST_VALUE
+    if not request.named:
+        finite = numbers if readable else numbers[~(np.abs(numbers) > LARGEST_VALUE)]
+        if finite.size and (why := identifiers.screen_numbers(name, finite, alone=request.alone)):
+            return LeftOut(name, why)
+    if not readable:
+        if request.categorical and not table.columns[name].dtype.is_numeric():
+            return _from_texts(table, name, request, Counter())
+        raise _not_numbers(table, name, np.abs(numbers) > LARGEST_VALUE)
+    if request.categorical:
+        return as_category(Column(name, "number", numbers))
+    ranged = request.declared.min is not None or request.declared.max is not None
+    if (low, high) == (0, 1) and not ranged and not ((numbers > 0) & (numbers < 1)).any():
+        return Column(name, "boolean", numbers, YES_NO_PAIRS[0])
+    return Column(name, "number", numbers)
+
+
+def _not_numbers(table: Table, name: str, faulty: Mask) -> InvalidInput:
+    message = (
+        f"`{name}` holds numbers, but some cells are not a plain number (such as a limit with <, "
+        "two readings, a unit or a word). Correct them or list them in "
+        f"`inputs.{name}.missing_values`; or name the column in `categorical` or `exclude`."
+    )
+    return table.refusal("mixed_column", name, message, np.flatnonzero(faulty))
+
+
+def as_category(column: Column) -> Column:
+    """A column of numbers, with each distinct number as a level."""
+    present = ~np.isnan(column.values)
+    distinct = np.unique(column.values[present])
+    cells = int(present.sum())
+    if (cells >= 20 and identifiers.nearly_all_distinct(len(distinct), cells)) or (
+        len(distinct) > 2 and identifiers.numbers_name_people(column.name, column.values)
+    ):
+        raise _identifying(column.name)
+    _check_level_count(column.name, len(distinct))
+    positions = np.where(present, distinct.searchsorted(column.values), MISSING)
+    return Column(column.name, "category", positions, tuple(map(level_text, distinct.tolist())))
+
+
+def _from_answers(table: Table, name: str, request: Request, seen: Counter[str]) -> Column | None:
+    """A yes/no column, unless it also holds other answers such as "unknown"."""
+    missing = ALWAYS_MISSING | ABBREVIATIONS | set(map(level_key, request.declared.missing_values))
+    others = dict.fromkeys(MARKERS, np.inf)
+    values = match_levels(table, name, ANSWERS | others | dict.fromkeys(missing, MISSING))
+    if np.isinf(values).any():
+        return None
+    pair = max(YES_NO_PAIRS, key=lambda pair: seen[pair[0]] + seen[pair[1]])
+    if pair == ("no", "yes"):  # these name a term, so they keep the table's spelling
+        _, spelled = _tally(*spellings(spread(table.columns[name], _SAMPLE)))
+        pair = (spelled.get("no", "no"), spelled.get("yes", "yes"))
+    return Column(name, "boolean", values, pair)
+
+
+def _tally(texts: list[str], codes: Ints) -> tuple[Counter[str], dict[str, str]]:
+    """Each key's rows, and its commonest spelling; lower case wins a tie."""
+    by_spelling: Counter[str] = Counter()
+    for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
+        by_spelling[level_text(text)] += count
+    counts: Counter[str] = Counter()
+    spelled = {}
+    for count, text in sorted((count, text) for text, count in by_spelling.items()):
+        counts[text.casefold()] += count
+        spelled[text.casefold()] = text
+    return counts, spelled
+
+
+def _from_texts(table: Table, name: str, request: Request, seen: Counter[str]) -> Column | LeftOut:
+    series = table.columns[name]
+    measured = len(seen) > 12 and not request.categorical and not identifiers.names_people(name)
+    if measured and sum(bool(_MEASUREMENT.fullmatch(key[:40])) for key in seen) > 0.9 * len(seen):
+        raise _not_numbers(table, name, np.isinf(read_numbers(table, name)))
+    if len(series) > _SAMPLE and spread(series, 2 * _SAMPLE).n_unique() > _SAMPLE / 2:
+        # Far too many to be levels, so a sample is enough to say what they are.
+        sample = list(seen)
+        reason, _ = identifiers.screen_texts(name, sample, len(sample)) if sample else (None, True)
+        if request.named:
+            raise _identifying(name)
+        return LeftOut(name, reason or "identifier")
+
+    texts, codes = spellings(series)
+    counts, spelled = _tally(texts, codes)
+    missing = set(map(level_key, request.declared.missing_values))
+    if missing:
+        missing |= missing_levels(counts, spelled, frozenset) - ABBREVIATIONS
+    else:
+        missing = missing_levels(counts, spelled, lambda: table.markers)
+    keys = counts.keys() - missing
+    if not keys - ABBREVIATIONS:
+        return _empty(name, request)
+    levels = sort_levels(spelled[key] for key in keys)
+    reason, identifying = identifiers.screen_texts(name, levels, sum(counts[key] for key in keys))
+    if identifying and request.named:
+        raise _identifying(name)
+    if not request.named and (reason or len(levels) == 1):
+        return LeftOut(name, reason or "constant")
+    _check_level_count(name, len(levels))
+    positions = {level.casefold(): float(i) for i, level in enumerate(levels)}
+    values = np.array([positions.get(level_key(text), MISSING) for text in texts])[codes]
+    if strays := stray_levels(name, {level: counts[level.casefold()] for level in levels}):
+        raise _stray_cells(table, name, np.isin(values, [levels.index(s) for s in strays]))
+    return Column(name, "category", values, levels)
+
+
+def _stray_cells(table: Table, name: str, faulty: Mask) -> InvalidInput:
+    message = (
+        f"`{name}` has a cell unlike the others that reads as a name, an identifier or a note, "
+        "and would be stored in the model. Correct it or empty it. If it is a real level, "
+        "shorten it to one word in lower case."
+    )
+    return table.refusal("stray_cell", name, message, np.flatnonzero(faulty))
+
+
+def _empty(name: str, request: Request) -> LeftOut:
+    if request.named:
+        raise InvalidInput.about(name, "empty_column", f"`{name}` has no values.")
+    return LeftOut(name, "empty")
+
+
+def _identifying(name: str) -> InvalidInput:
+    message = (
+        f"`{name}` cannot be read as a category: its values look like names, identifiers, dates "
+        "or notes, and would be stored in the model. Group them into a few levels in a new "
+        "column, or choose another."
+    )
+    return InvalidInput.about(name, "identifying_column", message)
+
+
+def _check_level_count(name: str, count: int) -> None:
+    if count > MAX_TERMS:
+        message = f"`{name}` has over {MAX_TERMS:,} levels. Group them, or name it in `exclude`."
+        raise LimitExceeded.about(name, "too_many_terms", message)

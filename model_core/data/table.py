@@ -1,0 +1,197 @@
+"""A table of cells, from a file or from JSON, before any column has a type."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
+from operator import itemgetter
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from model_core.arrays import Floats, Ints
+from model_core.data.preview_records import Mark, Reading
+from model_core.data.series import SCALARS, spread, to_series
+from model_core.errors import MAX_PROBLEMS, InvalidInput, LimitExceeded, Problem
+from model_core.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
+from model_core.values.markers import markers_among_numbers
+from model_core.values.names import did_you_mean, safe_field
+from model_core.values.numbers import marks_shown
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pl.DataFrame  # columns of numbers, booleans or text; NaN is as null
+    rows: Ints  # each row's number in the file, or its index in the JSON list
+    from_file: bool = False
+    reading: Reading = field(default_factory=Reading)
+    decimal_is_certain: bool = False
+    """Whether a number written with the other decimal mark is a fault."""
+    unnamed: frozenset[str] = frozenset()
+    """The names made up for columns that have no header."""
+    parsed_markers: frozenset[str] = frozenset()
+    """Missing markers that the reader has already turned into nulls."""
+    matrix: Floats | None = None
+    """The memory that the columns of numbers share, if they do: (columns, rows)."""
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[Mapping[str, Any]]) -> Self:
+        """From objects. An absent key is a missing value."""
+        return cls.from_columns(columns_of(rows))
+
+    @classmethod
+    def from_columns(cls, columns: Mapping[str, Any]) -> Self:
+        """From lists or arrays of equal length."""
+        lengths = set(map(len, columns.values()))
+        if len(lengths) > 1:
+            message = "Every column needs the same number of values."
+            raise InvalidInput.about("columns", "ragged_rows", message)
+        if not any(lengths):
+            raise InvalidInput.about("rows", "no_rows", "Send at least one row with values.")
+        rows = np.arange(lengths.pop())
+        check_size(len(rows), len(columns), "rows")
+        series = typed_columns(columns, rows, in_file=False)
+        names, unnamed = column_names(list(series), "rows")
+        frame = pl.DataFrame(dict(zip(names, series.values(), strict=True)))
+        return cls(frame, rows, unnamed=unnamed)
+
+    @cached_property
+    def columns(self) -> dict[str, pl.Series]:
+        return self.frame.to_dict()
+
+    @cached_property
+    def decimal(self) -> Mark | None:
+        """The decimal mark, if it was given or the table uses only one."""
+        if self.reading.decimal:
+            return self.reading.decimal
+        shown = {mark for texts in self._texts() for mark in marks_shown(texts)}
+        return shown.pop() if len(shown) == 1 else None
+
+    @cached_property
+    def markers(self) -> frozenset[str]:
+        """The words that stand for "missing" in this table's columns of numbers."""
+        found = (markers_among_numbers(spread(texts, 5_000)) for texts in self._texts())
+        return self.parsed_markers.union(*found)
+
+    def _texts(self) -> list[pl.Series]:
+        return [series for series in self.columns.values() if series.dtype == pl.String]
+
+    def find(self, name: str) -> str | None:
+        """The column of that name, or else the only one that differs in case, spaces or `_`."""
+        if name in self.columns:
+            return name
+        matches = self._by_folded_name.get(_fold(name), [])
+        return matches[0] if len(matches) == 1 else None
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[str]]:
+        folded: dict[str, list[str]] = {}
+        for name in self.columns:
+            folded.setdefault(_fold(name), []).append(name)
+        return folded
+
+    def require(self, name: str, option: str) -> str:
+        """The column that an option names."""
+        if (found := self.find(name)) is not None:
+            return found
+        shown = safe_field(name, self.columns, "")
+        message = f"`{option}` names a column that the table does not have"
+        message += f": `{shown}`." if shown else "."
+        raise InvalidInput.about(option, "unknown_column", message + self.hint(name))
+
+    def hint(self, name: str) -> str:
+        """A sentence on why a column may not have been found, or nothing."""
+        if self.reading.format == "text" and len(self.columns) == 1:
+            return " The file was read as a single column: if that is wrong, set `delimiter`."
+        return did_you_mean(name, self.columns)
+
+    def refusal(self, code: str, column: str, message: str, positions: Ints) -> InvalidInput:
+        """An error about some cells of one column."""
+        return cell_error(code, column, message, self.rows[positions], in_file=self.from_file)
+
+
+def cell_error(code: str, field: str, message: str, places: Ints, *, in_file: bool) -> InvalidInput:
+    first = places[:MAX_PROBLEMS].tolist()
+    more = f" and {len(places) - 5:,} more" if len(places) > 5 else ""
+    where = f" See {'row' if in_file else 'index'} {', '.join(map(str, first[:5]))}{more}."
+    problems = [Problem.at(field, message, place, in_file=in_file) for place in first]
+    return InvalidInput(code, message + where, problems)
+
+
+def check_size(rows: int, columns: int, field: str) -> None:
+    for count, limit, what in (
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, "cells"),
+    ):
+        if count > limit:
+            message = f"A table may have at most {limit:,} {what}. Send a part of it."
+            raise LimitExceeded.about(field, f"too_many_{what}", message)
+
+
+def columns_of(rows: Sequence[Mapping[str, Any]], field: str = "rows") -> dict[str, Sequence[Any]]:
+    names = list(rows[0]) if rows else []
+    if set(map(len, rows)) <= {len(names)}:
+        with suppress(KeyError):
+            return {name: list(map(itemgetter(name), rows)) for name in names}
+    names = list(dict.fromkeys(chain.from_iterable(rows)))
+    check_size(len(rows), len(names), field)
+    return {name: [row.get(name) for row in rows] for name in names}
+
+
+def typed_columns(columns: Mapping[str, Any], rows: Ints, *, in_file: bool) -> dict[str, pl.Series]:
+    container = "file" if in_file else "rows"
+    typed = {}
+    for name, cells in columns.items():
+        try:
+            str(name).encode()
+            plain = isinstance(cells, np.ndarray) and cells.ndim == 1 and cells.dtype.kind in "iub"
+            if plain or (isinstance(cells, np.ndarray) and cells.dtype == np.float64):
+                typed[str(name)] = pl.Series(cells)
+            else:
+                typed[str(name)] = to_series(list(cells))
+        except UnicodeError:
+            message = "The table holds text that is not valid Unicode."
+            raise InvalidInput.about(container, "invalid_cell", message) from None
+        except TypeError:
+            message = "A cell must be a number, text, true, false or null; not a list or an object."
+            nested = rows[[not isinstance(cell, SCALARS) for cell in cells]]
+            field = safe_field(name, (), container)
+            raise cell_error("invalid_cell", field, message, nested, in_file=in_file) from None
+    return typed
+
+
+def column_names(headers: Sequence[str], field: str) -> tuple[list[str], frozenset[str]]:
+    """Tidy, distinct names; and those of them that were made up for want of a header."""
+    names = list(map(_tidy, headers))
+    for name, count in Counter(filter(None, names)).items():
+        if count > 1:
+            numbers = [str(number) for number, other in enumerate(names, 1) if other == name]
+            # Words with spaces or digits may be a patient's, in a file that has no header row.
+            shown = f"`{name}`" if name.isidentifier() else "the same"
+            message = (
+                f"Columns {' and '.join(numbers[:5])} are named {shown}. Rename or remove one."
+            )
+            raise InvalidInput.about(
+                name if name.isidentifier() else field, "duplicate_header", message
+            )
+    given = set(names)
+    names = [name or free_name(f"column_{i}", given) for i, name in enumerate(names, 1)]
+    return names, frozenset(names) - given
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _fold(name: str) -> str:
+    return _tidy(name.replace("_", " ")).casefold()
+
+
+def _tidy(name: str) -> str:
+    return " ".join(name.replace("\ufeff", "").replace("\u200b", "").split())

@@ -1,0 +1,186 @@
+"""Reading the outcome column: its classes, and which of them is the event."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from model_core.arrays import Floats, Ints
+from model_core.data.columns import ANSWERS, Column, Request, as_category, read_column
+from model_core.data.table import Table
+from model_core.errors import InvalidInput, LimitExceeded
+from model_core.limits import MAX_CLASSES
+from model_core.model.inputs import MISSING
+from model_core.model.outcome import Outcome
+from model_core.model.record import Label, Notice
+from model_core.options import Declaration, TrainOptions
+from model_core.values.levels import YES_NO_PAIRS, level_key, level_number, level_text
+from model_core.values.markers import MARKERS
+from model_core.values.names import listing
+
+# The keys of (no event, event).
+_PLAIN_PAIRS = (*YES_NO_PAIRS, ("-1", "1"), ("negative", "positive"), ("absent", "present"))
+
+
+@dataclass(frozen=True)
+class Target:
+    outcome: Outcome
+    classes: Floats  # each row's position in outcome.classes, or MISSING
+    notices: tuple[Notice, ...] = ()
+
+
+def read_target_column(table: Table, name: str, declared: Declaration, *, typed: bool) -> Column:
+    """The outcome as levels. `typed`: the user has said that it holds classes."""
+    try:
+        column = read_column(table, name, Request(declared, named=True))
+        assert isinstance(column, Column)
+        if column.type == "number":
+            column = as_category(column)
+    except InvalidInput as error:
+        if error.code == "mixed_column":
+            message = (
+                f"The outcome `{name}` mixes numbers with other text. Correct those cells, or "
+                f"list them in `inputs.{name}.missing_values`."
+            )
+            places = [problem.row or problem.index or 0 for problem in error.problems]
+            faulty = np.flatnonzero(np.isin(table.rows, places))
+            raise table.refusal(error.code, name, message, faulty) from None
+        if error.code in ("identifying_column", "too_many_terms"):
+            raise _not_classes(name) from None
+        raise
+    if len(column.levels) > MAX_CLASSES:
+        message = f"The outcome `{name}` has over {MAX_CLASSES} classes. Group its values."
+        raise LimitExceeded.about("target", "too_many_classes", message)
+    numbers = [level_number(level) for level in column.levels]
+    if len(numbers) > 2 and None not in numbers and not typed:
+        lonely = int((_counts(column) <= 2).sum())
+        fractional = any(number and number % 0.5 for number in numbers)
+        if (fractional and lonely) or (len(numbers) > 10 and lonely >= 3):
+            raise _not_classes(name)
+    return _without_unknowns(column)
+
+
+def _not_classes(name: str) -> InvalidInput:
+    message = (
+        f"`{name}` looks like a measurement or an identifier, not an outcome with a few classes. "
+        "Choose another `target`, or add a column that says who had the event."
+    )
+    return InvalidInput.about("target", "invalid_target", message)
+
+
+def _counts(column: Column) -> Ints:
+    present = column.values[~np.isnan(column.values)]
+    return np.bincount(present.astype(np.intp), minlength=len(column.levels))
+
+
+def _without_unknowns(column: Column) -> Column:
+    """Beside a plain no and yes, "unknown" is a missing outcome: neither a class nor a "no"."""
+    known = [level for level in column.levels if level_key(level) not in MARKERS]
+    if len(known) == len(column.levels) or not _plain_pair(known):
+        return column
+    positions = [known.index(level) if level in known else MISSING for level in column.levels]
+    return Column(column.name, "category", relabel(column.values, positions), tuple(known))
+
+
+def relabel(positions: Floats, new: Sequence[float] | Floats) -> Floats:
+    """Each position replaced by its entry in `new`. Missing stays missing."""
+    return np.append(new, MISSING)[np.fmin(positions, len(new)).astype(np.intp)]
+
+
+def _plain_pair(levels: Sequence[str]) -> tuple[str, str] | None:
+    keys = set(map(level_key, levels))
+    return next((pair for pair in _PLAIN_PAIRS if keys == set(pair)), None)
+
+
+def read_target(table: Table, column: Column, options: TrainOptions) -> Target:
+    name, counts = column.name, _counts(column)
+    if np.count_nonzero(counts) < 2:
+        message = (
+            f"The outcome `{name}` has only one value. It needs rows with and without the event."
+        )
+        raise InvalidInput.about("target", "one_class", message)
+    labels = _labels(table, column)
+    several = options.kind in ("one_vs_all", "softmax")
+    if options.positive is not None:
+        if several and len(labels) > 2:
+            message = "`positive` makes a binary model. Leave out either it or `kind`."
+            raise InvalidInput.about("positive", "invalid_option", message)
+        return _binary(column, labels, options.positive)
+    if pair := _plain_pair(column.levels):
+        return _binary(column, labels, pair[1])
+    if options.kind == "binary" or (len(labels) == 2 and not several):
+        message = f"Set `positive` to the value of `{name}` that is the event{_choices(column)}."
+        raise InvalidInput.about("positive", "positive_required", message)
+    if not several:
+        _refuse_slips(table, column, counts)
+    outcome = Outcome(target=name, classes=labels)
+    return Target(outcome, column.values, () if several else _class_notices(column))
+
+
+def _labels(table: Table, column: Column) -> list[Label]:
+    """The levels in the data's own type. Only JSON tells the text "1" from the number."""
+    if not table.from_file and table.columns[column.name].dtype == pl.String:
+        return list(column.levels)
+    if column.levels == ("false", "true"):
+        return [False, True]
+    numbers = [number for number in map(level_number, column.levels) if number is not None]
+    if len(numbers) < len(column.levels):
+        return list(column.levels)
+    return [int(number) if number.is_integer() else number for number in numbers]
+
+
+def _choices(column: Column) -> str:
+    """The values, unless one is so rare that it may be a patient's own."""
+    harmless = all(len(level) <= 3 for level in column.levels) or _counts(column).min() > 1
+    return f": one of {listing(column.levels)}" if harmless else ""
+
+
+def _binary(column: Column, labels: list[Label], positive: Label | list[Label]) -> Target:
+    keys = [level_key(level) for level in column.levels]
+    given = positive if isinstance(positive, list) else [positive]
+    wanted = {level_key(value): value for value in given}
+    if column.type == "boolean":
+        wanted = {keys[int(ANSWERS[k])] if k in ANSWERS else k: v for k, v in wanted.items()}
+    events = [key in wanted for key in keys]
+    # A listed grade may be absent from this table, but an absent word is likelier a slip.
+    absent = {key: value for key, value in wanted.items() if key not in keys}
+    if not any(events) or any(level_number(key) is None for key in absent):
+        message = f"`positive` must be a value of `{column.name}`{_choices(column)}."
+        raise InvalidInput.about("positive", "invalid_option", message)
+    if all(events):
+        message = f"`positive` covers every value of `{column.name}`. Leave out the non-events."
+        raise InvalidInput.about("positive", "one_class", message)
+    no = [label for label, event in zip(labels, events, strict=True) if not event]
+    yes = [label for label, event in zip(labels, events, strict=True) if event]
+    if isinstance(positive, list) or len(labels) > 2:
+        outcome = Outcome(target=column.name, classes=(0, 1), groups=(no, [*yes, *absent.values()]))
+    else:
+        outcome = Outcome(target=column.name, classes=(*no, *yes))
+    return Target(outcome, relabel(column.values, events))
+
+
+def _refuse_slips(table: Table, column: Column, counts: Ints) -> None:
+    """A stray value or two beside a plain no and yes would quietly make a third class."""
+    common = np.argsort(counts)[-2:]
+    strays = counts.sum() - counts[common].sum()
+    if _plain_pair([column.levels[i] for i in common]) and strays <= min(2, counts.sum() / 20):
+        message = (
+            f"The outcome `{column.name}` has two classes, and a stray value. Correct it or list "
+            f"it in `inputs.{column.name}.missing_values`; if it is a class, set `kind`."
+        )
+        faulty = np.flatnonzero(~np.isin(column.values, common) & ~np.isnan(column.values))
+        raise table.refusal("invalid_target", column.name, message, faulty)
+
+
+def _class_notices(column: Column) -> tuple[Notice, ...]:
+    keys = [level_key(level) for level in column.levels]
+    graded = all(level_number(key) is not None for key in keys)
+    if not graded and {"none", "no", "mild", "severe", "low", "high", "i", "ii"}.isdisjoint(keys):
+        return ()
+    example = f", such as [{', '.join(map(level_text, column.levels[1:]))}]" if graded else ""
+    message = (
+        f"`{column.name}` has {len(keys)} values, each fitted as a class of its own. If they are "
+        f"grades of one condition, list those that count as the event in `positive`{example}."
+    )
+    return (Notice(code="several_classes", message=message, columns=[column.name]),)

@@ -1,0 +1,1 @@
+"""Models as files: the exported document, and published scores written by hand."""

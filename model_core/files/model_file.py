@@ -1,0 +1,67 @@
+"""The model file: one versioned JSON document, validated when it is loaded."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from model_core.errors import InvalidInput
+from model_core.files.published import PublishedScore
+from model_core.model.model import Model
+from model_core.model.parsing import parse_json
+from model_core.model.record import Record
+from model_core.values.names import safe_field
+
+FORMAT_VERSION = 1
+_CODE = "invalid_model_file"
+
+
+class ModelFile(Record):
+    format: Literal["riskserve-model"]
+    format_version: Literal[1]
+    model: Model
+
+
+class _Header(BaseModel):
+    format: object = None
+    format_version: int = FORMAT_VERSION
+    live: object = None  # only a model's description has it
+
+
+def dumps(model: Model) -> bytes:
+    file = ModelFile(format="riskserve-model", format_version=FORMAT_VERSION, model=model)
+    return file.model_dump_json().encode()
+
+
+def loads(text: bytes) -> Model:
+    """Read an exported model, or a published score that was written by hand."""
+    header = parse_json(_Header, text, _CODE)
+    if header.format_version > FORMAT_VERSION:
+        message = f"This riskserve reads model files up to format {FORMAT_VERSION}. Upgrade it."
+        raise InvalidInput.about("format_version", _CODE, message)
+    if header.format == "riskserve-model":
+        return parse_json(ModelFile, text, _CODE).model
+    if header.live is not None:
+        message = "This describes a model, and cannot rebuild it. Use `GET /models/{name}/export`."
+        raise InvalidInput.about("format", _CODE, message)
+    score = parse_json(PublishedScore, text, _CODE)
+    json.loads(text, object_pairs_hook=_refuse_repeated_keys)
+    return score.to_model()
+
+
+def _refuse_repeated_keys(pairs: list[tuple[str, object]]) -> None:
+    """Parsers keep the last, which would lose a coefficient that was typed under another's name."""
+    keys = Counter(key for key, _ in pairs)
+    if repeated := [key for key, count in keys.items() if count > 1]:
+        message = "A name is given twice in one object. Each term takes one coefficient."
+        raise InvalidInput.about(safe_field(repeated[0], (), "coefficients"), _CODE, message)
+
+
+def save(model: Model, path: str | Path) -> None:
+    Path(path).write_bytes(dumps(model))
+
+
+def load(path: str | Path) -> Model:
+    return loads(Path(path).read_bytes())

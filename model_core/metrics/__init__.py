@@ -1,0 +1,1 @@
+"""Performance figures: pure functions of scores, outcomes and weights."""

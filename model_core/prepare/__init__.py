@@ -1,1 +1,0 @@
-"""Reading a table's cells: what each column is, and which rows can be used."""

@@ -1,0 +1,1 @@
+"""From a model and patients' values to checked, explained risks."""

@@ -1,0 +1,59 @@
+"""Whether an input is spread in use as it was in training, judged from bin counts alone."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+import numpy as np
+
+from model_core.arrays import Floats, Ints
+from model_core.model.inputs import Input
+from model_core.model.record import Record
+
+FEWEST_ROWS = 30
+_LARGE_SHIFT = 0.2  # the customary limit for the population stability index
+_Z_999 = 3.09
+
+
+class Drift(Record):
+    input: str
+    status: Literal["stable", "drifted", "too_few_rows"]
+    psi: float | None
+    """The population stability index: 0 where the two spreads are the same."""
+    edges: tuple[float, ...] | None
+    """A number's bin edges. A category has one bin per level."""
+    training: tuple[float, ...]
+    """Shares by bin; the last is the share that was missing and imputed."""
+    recent: tuple[float, ...]
+
+
+def input_drift(inputs: Sequence[Input], rows: int, counts: Ints) -> Iterator[Drift]:
+    """`counts` comes from `BinCounter`, over `rows` rows."""
+    for spec, padded in zip(inputs, counts, strict=True):
+        if (bins := spec.distribution) is None or not sum(bins.counts):
+            continue
+        seen = padded[: len(bins.counts)]
+        training = np.array([*bins.counts, bins.missing], dtype=np.float64)
+        recent = np.array([*seen, rows - seen.sum()], dtype=np.float64)
+        status, psi = _judge(training, recent) if rows >= FEWEST_ROWS else ("too_few_rows", None)
+        yield Drift(
+            input=spec.name,
+            status=status,
+            psi=psi,
+            edges=None if spec.levels else bins.edges,
+            training=(training / training.sum()).tolist(),
+            recent=(recent / max(rows, 1)).tolist(),
+        )
+
+
+def _judge(training: Floats, recent: Floats) -> tuple[str, float]:
+    used = training + recent > 0
+    before, after = training[used] + 0.5, recent[used] + 0.5  # so an empty bin stays finite
+    p, q = before / before.sum(), after / after.sum()
+    psi = float((q - p) @ np.log(q / p))
+    # By chance alone the index is chi-squared times (1/n + 1/m). Wilson-Hilferty's 99.9% point:
+    freedom = max(len(p) - 1, 1)
+    spread = 2 / (9 * freedom)
+    critical = freedom * (1 - spread + _Z_999 * math.sqrt(spread)) ** 3
+    by_chance = critical * (1 / training.sum() + 1 / recent.sum())
+    return ("drifted" if psi > max(_LARGE_SHIFT, by_chance) else "stable"), psi

@@ -1,0 +1,127 @@
+"""Why a patient got their score: each input's share of it, and how sure the probability is."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from model_core.arrays import Floats, Mask
+from model_core.model.evidence import Interval
+from model_core.model.expressions import Term, compile_expression
+from model_core.model.record import Record
+from model_core.scoring.predictor import Predictions, Predictor
+from model_core.scoring.risk_interval import RiskInterval
+from model_core.scoring.rules import LARGEST_VALUE
+
+
+class Explanation(Record):
+    """With several classes, `baseline` and `contributions` are given by class."""
+
+    baseline: float | dict[str, float]
+    """The log odds of the typical patient."""
+    contributions: dict[str, float] | dict[str, dict[str, float]]
+    """What each input adds to the baseline, in log odds."""
+    probability_ci95: Interval | None = None
+    """The uncertainty from the size of the training data, where the fit supports it."""
+
+
+def explain(predictor: Predictor, predictions: Predictions, row: int = 0) -> Explanation:
+    if (explainer := _EXPLAINERS.get(predictor)) is None:
+        explainer = _EXPLAINERS[predictor] = _Explainer(predictor)
+    with np.errstate(all="ignore"):
+        return explainer.explain(predictions.values[:, row], predictions.scores[:, row])
+
+
+class _Explainer:
+    """Holds no reference to its predictor, so that the two are dropped together."""
+
+    def __init__(self, predictor: Predictor) -> None:
+        model = predictor.model
+        self._encoder, self._weights = predictor.encoder, predictor.weights
+        self._names = [spec.name for spec in model.inputs]
+        self._classes = None if model.kind == "binary" else model.outcome.names()
+        self._typical = np.array([spec.typical for spec in model.inputs])
+        # A term that is undefined for the typical patient, such as log(0), is measured from 0.
+        self._typical_terms = _defined(self._encoder.encode(self._typical[:, None])[:, 0], 0.0)
+        with np.errstate(all="ignore"):
+            baselines = predictor.intercepts[:, 0] + self._weights @ self._typical_terms
+        self._baselines = np.nan_to_num(baselines).tolist()
+
+        rows = {name: row for row, name in enumerate(self._names)}
+        by_inputs: dict[tuple[int, ...], list[int]] = defaultdict(list)
+        for position, term in enumerate(model.terms):
+            by_inputs[tuple(sorted(rows[name] for name in term.inputs()))].append(position)
+        self._interactions = [
+            _Interaction(inputs, positions, self._names, model.terms)
+            for inputs, positions in by_inputs.items()
+            if len(inputs) > 1
+        ]
+        # Where each score's share of each term is added up; an interaction's goes to a spare place.
+        owners = np.full(len(model.terms), len(rows))
+        for inputs, positions in by_inputs.items():
+            if len(inputs) == 1:
+                owners[positions] = inputs[0]
+        self._shape = len(self._weights), len(rows) + 1
+        self._places = (owners + self._shape[1] * np.arange(self._shape[0])[:, None]).ravel()
+
+        covariance = model.evidence.covariance
+        self._interval = RiskInterval(covariance) if covariance else None
+
+    def explain(self, values: Floats, scores: Floats) -> Explanation:
+        terms = self._encoder.encode(values[:, None])[:, 0]
+        shares = (self._weights * (terms - self._typical_terms)).ravel()
+        sums = np.bincount(self._places, shares, math.prod(self._shape))
+        totals = sums.astype(np.float64, copy=False).reshape(self._shape)
+        for interaction in self._interactions:
+            positions = interaction.positions
+            split = interaction.split(values, self._typical, self._typical_terms[positions])
+            totals[:, interaction.inputs] += self._weights[:, positions] @ split
+        if not math.isfinite(totals.sum()):
+            totals = np.nan_to_num(totals)
+        parts = [dict(zip(self._names, row, strict=False)) for row in totals.tolist()]
+        classes = self._classes
+        return Explanation(
+            baseline=dict(zip(classes, self._baselines, strict=True))
+            if classes
+            else self._baselines[0],
+            contributions=dict(zip(classes, parts, strict=True)) if classes else parts[0],
+            probability_ci95=self._interval.at(terms, scores) if self._interval else None,
+        )
+
+
+class _Interaction:
+    """The terms that use one set of several inputs."""
+
+    def __init__(
+        self, inputs: Sequence[int], positions: list[int], names: list[str], terms: Sequence[Term]
+    ) -> None:
+        self.inputs, self.positions = np.array(inputs), np.array(positions)
+        rows = {names[row]: place for place, row in enumerate(inputs)}
+        self._terms = [compile_expression(terms[at].expression, rows) for at in positions]
+
+    def split(self, values: Floats, typical: Floats, typical_terms: Floats) -> Floats:
+        """Shapley's shares, (terms, inputs), of each term's change from the typical patient."""
+        subsets, credit = _shapley(len(self.inputs))
+        mixed = np.where(subsets, values[self.inputs, None], typical[self.inputs, None])
+        terms = np.array([compute(mixed) for compute in self._terms])
+        # Where a mixture of the two patients is undefined, the term has not changed yet.
+        return np.asarray(_defined(terms, typical_terms[:, None]) @ credit)
+
+
+@cache
+def _shapley(count: int) -> tuple[Mask, Floats]:
+    """Every subset of the inputs, (inputs, subsets), and its weight in each share, transposed."""
+    subsets = (np.arange(2**count) >> np.arange(count)[:, None] & 1).astype(bool)
+    weights = np.array([1 / (count * math.comb(count - 1, others)) for others in range(count)])
+    others = subsets.sum(axis=0) - subsets
+    return subsets, (np.where(subsets, 1, -1) * weights[others]).T
+
+
+def _defined(terms: Floats, otherwise: Floats | float) -> Floats:
+    return np.where(np.abs(terms) <= LARGEST_VALUE, terms, otherwise)
+
+
+_EXPLAINERS: WeakKeyDictionary[Predictor, _Explainer] = WeakKeyDictionary()

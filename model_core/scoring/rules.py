@@ -1,0 +1,141 @@
+"""The input rules: which values a model scores, warns about, imputes or refuses."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from model_core.arrays import Floats, Ints, Mask
+from model_core.model.inputs import MISSING, Input, Observed
+from model_core.values.levels import level_number, level_text
+from model_core.values.names import listing
+
+# Beyond this no measurement is real, and a sum of terms could overflow.
+LARGEST_VALUE = 1e100
+
+Cause = Literal["missing_input", "invalid_input", "out_of_range", "extrapolated"]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One thing to say about one input, and the rows it holds for."""
+
+    field: str
+    cause: Cause
+    message: str
+    rows: Ints
+
+
+@dataclass(slots=True)
+class Findings:
+    errors: list[Finding] = field(default_factory=list)
+    warnings: list[Finding] = field(default_factory=list)
+    imputed: list[Finding] = field(default_factory=list)
+
+    def refused(self, rows: int) -> Mask:
+        mask = np.zeros(rows, dtype=bool)
+        for error in self.errors:
+            mask[error.rows] = True
+        return mask
+
+
+def allowed_range(spec: Input) -> tuple[float, float]:
+    """The declared limits of a number, or else those drawn from the training data."""
+    low, high = -LARGEST_VALUE, LARGEST_VALUE
+    if (seen := spec.observed) and seen.max > seen.min:
+        low, high = _plausible_floor(seen), seen.max + (seen.max - seen.min)
+    return (low if spec.min is None else spec.min), (high if spec.max is None else spec.max)
+
+
+def _plausible_floor(seen: Observed) -> float:
+    span = seen.max - seen.min
+    if seen.min > 0 and seen.min >= seen.median / 5:
+        # A quantity that stays well clear of zero: a small fraction of it is another unit.
+        return max(seen.min - span, seen.min / 4)
+    if seen.min > 0 or (seen.min == 0 and seen.whole):
+        return 0.0  # a concentration or a count
+    return seen.min - span
+
+
+def requirement(spec: Input) -> str:
+    """What the input accepts, to follow "must be"."""
+    if spec.type == "boolean":
+        return "true or false (or yes/no, or 1/0)"
+    if spec.type == "category":
+        return f"one of {listing(spec.levels)}"
+    low, high = allowed_range(spec)
+    if (low, high) == (-LARGEST_VALUE, LARGEST_VALUE):
+        return "a finite number" + (f", in {spec.unit}" if spec.unit else "")
+    return f"a number from {_span(low, high, spec.unit)}"
+
+
+def _span(low: float, high: float, unit: str | None) -> str:
+    return f"{low:.10g} to {high:.10g}" + (f" {unit}" if unit else "")
+
+
+def missing_numbers(spec: Input) -> list[float]:
+    """The numbers that stand for "not recorded" in a number input."""
+    numbers = (level_number(level_text(value)) for value in spec.missing_values)
+    return [number for number in numbers if number is not None] if spec.type == "number" else []
+
+
+class Rules:
+    def __init__(self, inputs: Sequence[Input]) -> None:
+        self._inputs = inputs
+        self._low, self._high = np.array([_unremarkable_range(spec) for spec in inputs]).T
+
+    def apply(self, values: Floats) -> Findings:
+        """Check a value matrix, writing imputed values into it."""
+        findings = Findings()
+        if values.size:
+            # NaN fails both comparisons, so two reductions clear nearly every input.
+            plain = (values.min(axis=1) >= self._low) & (values.max(axis=1) <= self._high)
+            for position in np.flatnonzero(~plain).tolist():
+                _examine(self._inputs[position], values[position], findings)
+        return findings
+
+
+def _unremarkable_range(spec: Input) -> tuple[float, float]:
+    if missing_numbers(spec):
+        return math.inf, -math.inf  # empty: a missing code can lie among ordinary values
+    low, high = allowed_range(spec)
+    if seen := spec.observed:
+        return max(low, seen.min), min(high, seen.max)
+    return low, high
+
+
+def _examine(spec: Input, column: Floats, findings: Findings) -> None:
+    def note(found: list[Finding], cause: Cause, where: Mask, message: str) -> None:
+        if (rows := where.nonzero()[0]).size:
+            found.append(Finding(spec.name, cause, f"`{spec.name}` {message}", rows))
+
+    for code in missing_numbers(spec):
+        column[column == code] = MISSING
+    low, high = allowed_range(spec)
+    allowed = (column >= low) & (column <= high)
+    if seen := spec.observed:
+        note(
+            findings.warnings,
+            "extrapolated",
+            allowed & ((column < seen.min) | (column > seen.max)),
+            f"is outside the training range of {_span(seen.min, seen.max, spec.unit)}, "
+            "so this risk is an extrapolation.",
+        )
+    if allowed.all():
+        return
+    must_be = f"must be {requirement(spec)}."
+    missing = np.isnan(column)
+    note(findings.errors, "invalid_input", np.isinf(column), must_be)
+    note(
+        findings.errors,
+        "out_of_range",
+        np.isfinite(column) & ~allowed,
+        f"is out of range: it {must_be} Check the value and its unit.",
+    )
+    if spec.fill is None:
+        note(findings.errors, "missing_input", missing, f"is missing: it {must_be}")
+    else:
+        note(findings.imputed, "missing_input", missing, "was missing, and was imputed.")
+        column[missing] = spec.fill

@@ -1,1 +1,0 @@
-"""The evidence for a model: inference, validation and sample size."""

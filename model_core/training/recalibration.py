@@ -1,0 +1,123 @@
+"""Updating a binary model for a new population: a new intercept, and perhaps a common slope."""
+
+import math
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from model_core.arrays import Floats, Mask
+from model_core.data.baseline import baseline_table
+from model_core.data.dataset import Dataset
+from model_core.data.summaries import BinCounter, describe_input
+from model_core.errors import FitFailed, InvalidInput
+from model_core.fitting.lines import fit_lines, log_loss
+from model_core.metrics.assessment import assess, assess_subgroups
+from model_core.metrics.curves import plot_data
+from model_core.model.evidence import Evidence, Validation
+from model_core.model.inputs import Distribution, Input
+from model_core.model.intervals import Z_95
+from model_core.model.model import Model, Recalibration
+from model_core.model.record import Notice
+from model_core.options import Declaration
+from model_core.validation.external import score_dataset, too_few_outcomes
+
+Method = Literal["intercept", "slope", "auto"]
+
+# The chi-squared values that 5% exceed.
+_ONE_PARAMETER = Z_95**2
+_TWO_PARAMETERS = -2 * math.log(0.05)
+_UNCHANGED = Recalibration(method="none", intercept=0.0, slope=1.0)
+_DONE = {
+    "none": "The local data give no clear reason to change the model, so its risks are as before.",
+    "intercept": "The intercept was refitted to the local data.",
+    "slope": "The intercept and one slope common to all terms were refitted to the local data.",
+}
+
+
+def recalibrate(model: Model, dataset: Dataset, method: Method = "auto") -> Model:
+    """A new model, whose evidence and input distributions come from `dataset` alone."""
+    if model.kind != "binary":
+        message = "Only a binary model can be recalibrated. Train a new version instead."
+        raise InvalidInput.about("model", "not_binary", message)
+    with np.errstate(all="ignore"):  # a figure that overflows or is undefined is stored as None
+        before = score_dataset(model, dataset)
+        update = _choose(before.log_odds, dataset.y == 1, method, model.outcome.target)
+        scored = replace(before, log_odds=update.intercept + update.slope * before.log_odds)
+        curves, net_benefit = plot_data(scored)
+        evidence = Evidence(
+            inference_note="There are no standard errors or p-values: the coefficients come from "
+            "an earlier model, recalibrated.",
+            validation=Validation(
+                method="none",
+                note="Apparent figures come from the rows used to recalibrate, so calibration "
+                "looks better than it is. Evaluate this version on other patients.",
+                apparent=assess(scored),
+                apparent_subgroups=assess_subgroups(scored, dataset.subgroups),
+            ),
+            baseline=baseline_table(dataset),
+            curves=curves,
+            net_benefit=net_benefit,
+        )
+    changes = {
+        "inputs": list(map(_with_local_distribution, model.inputs, dataset.values)),
+        "intercepts": [update.intercept + update.slope * model.intercepts[0]],
+        "weights": [[update.slope * weight for weight in model.weights[0]]],
+        "data": dataset.flow,
+        "fit": None,
+        "recalibration": update,
+        "evidence": evidence,
+        "notices": [
+            Notice(code="recalibrated", message=_DONE[update.method]),
+            *dataset.notices,
+            *too_few_outcomes(scored),
+        ],
+    }
+    return Model.model_validate(dict(model) | changes)
+
+
+def _choose(scores: Floats, y: Mask, method: Method, target: str) -> Recalibration:
+    shift = float(fit_lines(scores, y, slope=False).intercept[0])
+    if not math.isfinite(shift):
+        message = "Recalibrating needs rows with the event and rows without it."
+        raise FitFailed.about(target, "one_class", message)
+    shifted = Recalibration(method="intercept", intercept=shift, slope=1.0)
+    if method == "intercept":
+        return shifted
+
+    def deviance(update: Recalibration) -> float:
+        return 2 * len(y) * float(log_loss(update.intercept + update.slope * scores[0], y))
+
+    line = fit_lines(scores, y, slope=True)
+    if not line.slope[0] > 0:  # there is none, or it would turn the order of the patients round
+        if method == "slope":
+            message = (
+                "These rows give no finite, positive slope: the model's risks are all alike, run "
+                "the wrong way, or split the outcomes perfectly. Use `intercept`, or more rows."
+            )
+            raise FitFailed.about("method", "no_slope", message)
+        return shifted if deviance(_UNCHANGED) - deviance(shifted) > _ONE_PARAMETER else _UNCHANGED
+    tilted = Recalibration(method="slope", intercept=line.intercept[0], slope=line.slope[0])
+    # Closed testing: keep the simplest update that the fullest does not clearly beat.
+    if method == "auto":
+        for simpler, critical in ((_UNCHANGED, _TWO_PARAMETERS), (shifted, _ONE_PARAMETER)):
+            if deviance(simpler) - deviance(tilted) <= critical:
+                return simpler
+    return tilted
+
+
+def _with_local_distribution(spec: Input, column: Floats) -> Input:
+    """Drift is measured from here on against the local rows. The allowed range stays as it is."""
+    missing = int(np.isnan(column).sum())
+    if missing == len(column):
+        return spec.model_copy(update={"distribution": None})
+    if spec.distribution is None:
+        local = describe_input(
+            spec.name, spec.type, column, spec.levels, Declaration(), impute=False
+        )
+        return spec.model_copy(update={"distribution": local.distribution})
+    counts = BinCounter([spec]).count(column[None])[0]
+    distribution = Distribution(
+        edges=spec.distribution.edges, counts=counts.tolist(), missing=missing
+    )
+    return spec.model_copy(update={"distribution": distribution})

@@ -1,0 +1,1 @@
+"""How people and programs spell numbers, levels, gaps and names."""

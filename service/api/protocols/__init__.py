@@ -1,1 +1,0 @@
-"""Standard wire formats over the same use cases: FHIR, and the Open Inference Protocol."""

@@ -1,0 +1,141 @@
+"""The Open Inference Protocol (v2) over REST, with the binary tensor extension."""
+
+import asyncio
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from service import demo
+from service.actions import registry
+from service.api import bodies
+from service.api.context import caller_of, services_of
+from service.api.gate import Endpoint
+from service.api.openapi import json_body
+from service.api.replies import JsonText, file_reply
+from service.errors import NotFound
+from service.protocols.inference.body import JSON_LENGTH, SavedBody
+from service.protocols.inference.messages import (
+    InferReply,
+    InferRequest,
+    ModelMetadata,
+    ModelReady,
+    ProtocolError,
+    ServerLive,
+    ServerMetadata,
+    ServerReady,
+)
+from service.protocols.inference.replies import input_tensors, output_tensors
+from service.scoring.served import ServedModel
+
+_ERROR = {"model": ProtocolError, "description": "An error."}
+router = APIRouter(tags=["Open Inference Protocol"], responses={"4XX": _ERROR, 503: _ERROR})
+
+_BINARY = "application/octet-stream"
+_JSON_LENGTH = JSON_LENGTH.lower().encode()
+_LIVE, _NUMBERED = "/v2/models/{name}", "/v2/models/{name}/versions/{version}"
+
+
+@router.get("/v2")
+async def read_server_metadata(request: Request) -> ServerMetadata:
+    api = request.app
+    return ServerMetadata(name=api.title, version=api.version, extensions=["binary_tensor_data"])
+
+
+@router.get("/v2/health/live")
+async def read_server_live() -> ServerLive:
+    return ServerLive(live=True)
+
+
+@router.get("/v2/health/ready")
+async def read_server_ready(request: Request) -> ServerReady:
+    await services_of(request).check_ready()
+    return ServerReady(live=True, ready=True)
+
+
+async def read_model_metadata(request: Request) -> ModelMetadata:
+    """The tensors that the model takes and gives."""
+    served, database = await _named_model(request), services_of(request).database
+    versions = await asyncio.to_thread(registry.versions_of, database, served.name)
+    return ModelMetadata(
+        name=served.name,
+        versions=[str(found.version) for found in versions],
+        platform="riskserve_logistic",
+        inputs=input_tensors(served),
+        outputs=output_tensors(served),
+    )
+
+
+async def read_model_ready(request: Request) -> ModelReady:
+    return ModelReady(name=(await _named_model(request)).name, ready=True)
+
+
+async def infer(request: Request) -> Response:
+    """Score n patients from one tensor for each input. If any row is bad, none is scored."""
+    services, served, caller = services_of(request), await _named_model(request), caller_of(request)
+    headers = request.scope["header_values"]
+    json_length = headers[_JSON_LENGTH].decode("latin-1") if _JSON_LENGTH in headers else None
+    encoding = headers.get(b"content-encoding", b"identity").decode("latin-1").lower()
+    length = bodies.declared_length(request)
+    if length and length <= bodies.SMALL_BODY_BYTES and encoding == "identity":
+        body = await bodies.read_body(request)
+        reply = await services.predicting.tensors(served, body, json_length, caller)
+        if reply.json_length is None:
+            return JsonText(reply.body)
+        return Response(reply.body, 200, {JSON_LENGTH: str(reply.json_length)}, _BINARY)
+    with services.uploads.new() as upload:
+        await bodies.save_json(request, upload.path)
+        limit = min(services.settings.max_upload_bytes, bodies.MAX_JSON_TABLE_BYTES)
+        path = upload.path.with_name("reply")
+        saved = SavedBody(upload.path, json_length, encoding, limit)
+        reply_length = await services.predicting.large_tensors(served, saved, caller, path)
+        if reply_length is None:
+            return file_reply(path, "application/json")
+        return file_reply(path, _BINARY, {JSON_LENGTH: str(reply_length)})
+
+
+async def _named_model(request: Request) -> ServedModel:
+    """The protocol's versions are text, so one that is no number is simply not found."""
+    named = request.scope["path_params"]
+    version = named.get("version")
+    if version is None and request.scope["query_string"]:
+        version = request.query_params.get("version")
+    if version is not None and not (version.isascii() and version.isdigit() and len(version) < 12):
+        raise NotFound("version_not_found", "Versions are numbered 1, 2, 3 and so on.")
+    return await services_of(request).catalog.model(named["name"], version and int(version))
+
+
+def _example() -> dict[str, Any]:
+    datatypes = {str: "BYTES", bool: "BOOL", int: "FP64", float: "FP64"}
+    tensors = [
+        {"name": name, "shape": [1], "datatype": datatypes[type(value)], "data": [value]}
+        for name, value in demo.PATIENT.items()
+    ]
+    return {"inputs": tensors}
+
+
+def _add_model_routes(path: str, suffix: str, **examples: str) -> None:
+    """These endpoints read their own parameters, as the gate calls `infer` with none."""
+    parameters = [
+        {"name": name, "in": "path", "required": True, "schema": {"type": "string"}, "example": ex}
+        for name, ex in examples.items()
+    ]
+    named = {"parameters": parameters}
+    for tail, endpoint in (("", read_model_metadata), ("/ready", read_model_ready)):
+        router.get(path + tail, name=endpoint.__name__ + suffix, openapi_extra=named)(endpoint)
+    binary = {
+        "type": "string",
+        "format": "binary",
+        "description": f"The JSON, of the length in the header {JSON_LENGTH}, then binary tensors.",
+    }
+    router.post(
+        f"{path}/infer",
+        name=f"infer{suffix}",
+        response_model=InferReply,
+        responses={200: {"content": {_BINARY: {"schema": binary}}}},
+        openapi_extra=named | json_body(InferRequest, example=_example()),
+    )(infer)
+
+
+_add_model_routes(_LIVE, "", name="heart")
+_add_model_routes(_NUMBERED, "_by_version", name="heart", version="1")
+SHORTCUTS: dict[str, Endpoint] = {f"{_LIVE}/infer": infer, f"{_NUMBERED}/infer": infer}

@@ -1,0 +1,1 @@
+"""Standard wire formats: FHIR, and the Open Inference Protocol."""

@@ -1,0 +1,1 @@
+"""What a web process keeps between requests: caches, queues and counts."""

@@ -1,5 +1,0 @@
-"""Reports: self-contained HTML pages, drawn from a model's aggregates."""
-
-from service.web.report.pages import evaluation_report, model_report
-
-__all__ = ["evaluation_report", "model_report"]

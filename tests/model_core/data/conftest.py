@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+
+from model_core.data.table import Table
+from model_core.data.training_data import prepare_training
+from model_core.options import TrainOptions
+
+
+@pytest.fixture
+def table():
+    """A table of 120 patients with `age` and `y`, plus columns whose values repeat to fill it."""
+
+    def make(rows=120, **columns):
+        rng = np.random.default_rng(0)
+        base = {"age": rng.normal(55, 9, rows).round(2), "y": rng.permutation(rows) % 2}
+        extra = {k: [v[i % len(v)] for i in range(rows)] for k, v in columns.items()}
+        return Table.from_columns(base | extra)
+
+    return make
+
+
+@pytest.fixture
+def prepare():
+    return lambda table, **options: prepare_training(table, TrainOptions(target="y", **options))
