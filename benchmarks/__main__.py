@@ -27,7 +27,9 @@ def fitting_python():
         subprocess.run([sys.executable, "-m", "venv", venv], check=True)
     install = [venv / "bin/pip", "install", "--quiet", "--constraint", ROOT / "constraints.txt"]
     subprocess.run(
-        [*install, "numpy", "threadpoolctl", *FITTING_PEERS], check=True, stdout=sys.stderr
+        [*install, "numpy", "joblib", "threadpoolctl", *FITTING_PEERS],
+        check=True,
+        stdout=sys.stderr,
     )
     return venv / "bin/python"
 

@@ -67,7 +67,7 @@ def main() -> None:
     X, y = table[:, :-1], table[:, -1].astype(np.intp)
     columns = {f"x{i}": column.tolist() for i, column in enumerate(X.T)} | {"y": y.tolist()}
     options = TrainOptions(target="y", validation="bootstrap", resamples=RESAMPLES)
-    train = partial(train_dataset, prepare_training(Table.from_columns(columns), options), options)
+    train = partial(train_dataset, prepare_training(Table.of(columns), options), options)
     ours = min(seconds(train) for _ in range(4))
 
     loop = partial(peer_loop, (X - X.mean(axis=0)) / X.std(axis=0), y)

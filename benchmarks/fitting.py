@@ -25,8 +25,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.fitting_cases import Case, simulated_cases, table_cases
 from model_core.arrays import Floats, Ints
-from model_core.fitting import L2_GRID, fit
-from model_core.fitting.penalty_search import assign_folds
+from model_core.fitting import fit
+from model_core.fitting.penalty_search import FOLDS, L2_GRID
+from model_core.sample.resampling import Plan
+from model_core.sample.sample import Sample
 
 GAP = 1e-8
 TOLERANCES = [10.0**-power for power in range(2, 11)]
@@ -146,7 +148,7 @@ def fastest_search(case: Case, X: Floats, y: Ints) -> tuple[str, float]:
         for tolerance in TOLERANCES:
             search = LogisticRegressionCV(
                 Cs=[1 / l2 for l2 in L2_GRID],
-                cv=PredefinedSplit(assign_folds(y.astype(np.uint8), seed=0)),
+                cv=PredefinedSplit(Plan("cross_validation", FOLDS).folds(Sample(y, y.max() + 1))),
                 scoring="neg_log_loss",
                 solver=solver,
                 tol=tolerance,

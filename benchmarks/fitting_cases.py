@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from model_core.arrays import Floats, Ints
-from model_core.links import Kind
+from model_core.methods import Kind
 
 TABLES = Path(__file__).resolve().parents[2] / "shared" / "data"
 

@@ -3,11 +3,20 @@
 Each name is imported on first use, so a program that only predicts never loads polars.
 """
 
-from importlib import import_module
+import os
 from typing import TYPE_CHECKING
 
+from model_core.lazy import lazy_names
+
+# polars and BLAS size their own pools, once, as they are imported.
+if (_cap := os.environ.get("RISKSERVE_THREADS", "").strip()).isdecimal() and int(_cap):
+    for _pool in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(_pool, str(min(int(_cap), os.cpu_count() or 1)))
+
 if TYPE_CHECKING:
+    from model_core.errors import FitFailed as FitFailed
     from model_core.errors import InvalidInput as InvalidInput
+    from model_core.errors import LimitExceeded as LimitExceeded
     from model_core.errors import RiskserveError as RiskserveError
     from model_core.files.model_file import load as load
     from model_core.files.model_file import save as save
@@ -19,27 +28,15 @@ if TYPE_CHECKING:
     from model_core.model.model import Model as Model
     from model_core.scoring.predictor import Predictor as Predictor
     from model_core.scoring.predictor import predict as predict
-
-_HOMES = {
-    "Fit": "fitting",
-    "InvalidInput": "errors",
-    "Model": "model.model",
-    "Predictor": "scoring.predictor",
-    "RiskserveError": "errors",
-    "evaluate": "library",
-    "fit": "fitting",
-    "load": "files.model_file",
-    "predict": "scoring.predictor",
-    "recalibrate": "library",
-    "save": "files.model_file",
-    "train": "library",
-}
-__all__ = list(_HOMES)
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'model_core' has no attribute {name!r}")
-        value = globals()[name] = getattr(import_module(f"model_core.{_HOMES[name]}"), name)
-        return value
+else:
+    __getattr__, __all__ = lazy_names(
+        __name__,
+        {
+            "model_core.errors": "FitFailed InvalidInput LimitExceeded RiskserveError",
+            "model_core.files.model_file": "load save",
+            "model_core.fitting": "Fit fit",
+            "model_core.library": "evaluate recalibrate train",
+            "model_core.model.model": "Model",
+            "model_core.scoring.predictor": "Predictor predict",
+        },
+    )

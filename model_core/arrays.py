@@ -1,8 +1,10 @@
 """Names for the array types in use."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
+Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]

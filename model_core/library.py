@@ -1,6 +1,6 @@
-"""The table-level calls: rows or columns in, as the service makes them."""
+"""The table-level calls, for the service and for programs that run without it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from model_core.data.scoring_data import prepare_evaluation
@@ -13,26 +13,20 @@ from model_core.options import TrainOptions
 from model_core.training import recalibration
 from model_core.training.pipeline import train_dataset
 from model_core.validation import external
-
-# A list of `{column: value}`, or `{column: values}`.
-Data = Table | list[dict[str, Any]] | Mapping[str, Sequence[Any]]
+from model_core.values.python_values import Records, plain
 
 
-def train(data: Data, target: str, **options: Any) -> Model:
-    """`options` are those of `TrainOptions`; write `l2` for `lambda`."""
-    checked = parse_object(TrainOptions, {"target": target, **options}, "invalid_option")
-    return train_dataset(prepare_training(_table(data), checked), checked)
+def train(data: Table | Records, target: str, **options: Any) -> Model:
+    """From rows, columns or a frame. `options` are those of `/train`, with `l2` for `lambda`."""
+    checked = parse_object(TrainOptions, plain({"target": target, **options}), "invalid_option")
+    return train_dataset(prepare_training(Table.of(data), checked), checked)
 
 
-def evaluate(model: Model, data: Data, subgroups: Sequence[str] = ()) -> Evaluation:
-    return external.evaluate(model, prepare_evaluation(_table(data), model, subgroups))
+def evaluate(model: Model, data: Table | Records, subgroups: Sequence[str] = ()) -> Evaluation:
+    return external.evaluate(model, prepare_evaluation(Table.of(data), model, subgroups))
 
 
-def recalibrate(model: Model, data: Data, method: recalibration.Method = "auto") -> Model:
-    return recalibration.recalibrate(model, prepare_evaluation(_table(data), model), method)
-
-
-def _table(data: Data) -> Table:
-    if isinstance(data, Table):
-        return data
-    return Table.from_columns(data) if isinstance(data, Mapping) else Table.from_rows(data)
+def recalibrate(
+    model: Model, data: Table | Records, method: recalibration.Update = "auto"
+) -> Model:
+    return recalibration.recalibrate(model, prepare_evaluation(Table.of(data), model), method)

@@ -11,3 +11,5 @@ MAX_CELLS = 250_000_000
 MAX_FILE_BYTES = 1 << 30
 # The rectangle that a workbook's sheet spans. Reading one takes about 80 bytes a cell.
 MAX_SHEET_CELLS = 40_000_000
+# Beyond this no measurement is real, and a sum of terms could overflow.
+LARGEST_VALUE = 1e100

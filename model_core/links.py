@@ -1,20 +1,17 @@
 """From scores (log odds) to probabilities. Nothing here overflows, however large the scores."""
 
-from typing import Literal
-
 import numpy as np
 
 from model_core.arrays import Floats
-
-Kind = Literal["binary", "one_vs_all", "softmax"]
+from model_core.methods import Kind
 
 # exp(700) is still finite, and 1 / (1 + exp(700)) is 1e-304: as good as zero.
-_LARGEST_EXPONENT = 700.0
+LARGEST_EXPONENT = 700.0
 
 
 def sigmoid(scores: Floats) -> Floats:
     """1 / (1 + exp(-score)), with full relative precision in the lower tail."""
-    result: Floats = 1.0 / (1.0 + np.exp(np.minimum(-scores, _LARGEST_EXPONENT)))
+    result: Floats = 1.0 / (1.0 + np.exp(np.minimum(-scores, LARGEST_EXPONENT)))
     return result
 
 

@@ -1,46 +1,13 @@
 """What a user can ask of a training run."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, StrictBool, StrictInt, model_validator
+from pydantic import Field, StrictBool, StrictInt
 
 from model_core.limits import MAX_CLASSES, MAX_DEGREE, MAX_TERMS
-from model_core.links import Kind
-from model_core.model.record import Label, Number, Record, Text, Threshold
-
-
-class Declaration(Record):
-    """What the user knows about one column."""
-
-    unit: Annotated[str, Field(max_length=40)] | None = None
-    min: Number | None = None
-    """The lowest value allowed. Replaces the limit drawn from the training data."""
-    max: Number | None = None
-    """The highest value allowed. Replaces the limit drawn from the training data."""
-    reference: Label | None = None
-    """A category's reference level, or a number's value in the typical patient."""
-    missing_values: tuple[Label, ...] = Field((), max_length=50)
-    """Values that stand for "not recorded", such as 0 or 999."""
-    description: Text | None = None
-
-    @model_validator(mode="after")
-    def _range_is_ordered(self) -> Self:
-        if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError("min must not be above max")
-        if isinstance(value := self.reference, int | float) and (
-            (self.min is not None and value < self.min)
-            or (self.max is not None and value > self.max)
-        ):
-            raise ValueError("reference must lie between min and max")
-        return self
-
-
-class Study(Record):
-    """What only the user can say about a model. Printed in its report."""
-
-    population: Text | None = None
-    intended_use: Text | None = None
-    outcome_definition: Text | None = None
+from model_core.methods import Kind, Method, Solver
+from model_core.model.inputs import Declaration
+from model_core.model.record import Label, Number, Study, Threshold
 
 
 class TrainOptions(Study):
@@ -70,7 +37,7 @@ class TrainOptions(Study):
     """Extra terms, such as `log(x)`, `x^3` or `a*b`."""
     splines: dict[str, Annotated[StrictInt, Field(ge=3, le=7)]] = {}
     """The number of knots of a restricted cubic spline, by column."""
-    solver: Literal["auto", "gradient_descent", "normalized_gradient_descent", "sgd"] = "auto"
+    solver: Solver = "auto"
     learning_rate: Annotated[Number, Field(gt=0)] | None = None
     max_iterations: Annotated[StrictInt, Field(ge=1, le=100_000_000)] | None = None
     tolerance: Annotated[Number, Field(ge=0)] | None = None
@@ -87,3 +54,9 @@ class TrainOptions(Study):
     """Columns, such as sex or site, within whose levels performance is also given."""
     expected_r2: Annotated[Number, Field(gt=0, lt=0.75)] | None = None
     """The Cox-Snell R² expected from earlier studies, for the sample-size verdict."""
+
+    def method(self, classes: int) -> Method:
+        same: dict[str, Any] = {name: getattr(self, name) for name in vars(Method())}
+        kind = self.kind or ("binary" if classes == 2 else "one_vs_all")
+        same.update(kind=kind, l2=self.l2 or 0.0)
+        return Method(**same)

@@ -1,4 +1,4 @@
-"""Work on blocks of rows, shared among the cores that this process may use."""
+"""Work on blocks of rows, shared among the threads that this process may use."""
 
 import os
 import threading
@@ -11,17 +11,29 @@ from typing import Any, TypeVar
 from threadpoolctl import ThreadpoolController
 
 from model_core.arrays import Floats
+from model_core.errors import InvalidInput
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Passes are bound by memory bandwidth, which more threads than this do not widen.
 _MAX_THREADS = 8
+_ROWS_WORTH_THREADS = 20_000
 
 
 def thread_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MAX_THREADS)
+    cap = os.environ.get("RISKSERVE_THREADS") or str(_MAX_THREADS)
+    if not (cap.strip().isdecimal() and int(cap) > 0):
+        raise InvalidInput("invalid_setting", "RISKSERVE_THREADS: give a whole number from 1 up.")
+    return min(int(cap), usable_cores(), _MAX_THREADS)
+
+
+@cache
+def usable_cores() -> int:
+    """Within the process's CPU affinity and its container's quota."""
+    from joblib import cpu_count  # slow to import, and small jobs never get here
+
+    return int(cpu_count())
 
 
 def split_rows(rows: int, block_rows: int) -> list[slice]:
@@ -34,11 +46,16 @@ def split_rows(rows: int, block_rows: int) -> list[slice]:
 
 
 def map_blocks(work: Callable[[Item], Result], blocks: Sequence[Item]) -> list[Result]:
-    """`work` of each block, in order."""
-    if len(blocks) == 1:
-        return [work(blocks[0])]
-    shares = _share_out(lambda share: [work(block) for block in share], blocks)
+    """`work` of each block, in order. It may itself call this function."""
+    if len(blocks) <= 1:
+        return list(map(work, blocks))
+    shares = _share_out(lambda share: list(map(work, share)), blocks)
     return [result for share in shares for result in share]
+
+
+def map_columns(work: Callable[[Item], Result], items: Sequence[Item], rows: int) -> list[Result]:
+    """As `map_blocks`, but on one thread unless each item covers many rows."""
+    return map_blocks(work, items) if rows >= _ROWS_WORTH_THREADS else list(map(work, items))
 
 
 def sum_blocks(work: Callable[[slice], Floats], blocks: Sequence[slice]) -> Floats:
@@ -58,16 +75,23 @@ def sum_blocks(work: Callable[[slice], Floats], blocks: Sequence[slice]) -> Floa
 
 def _share_out(work: Callable[[Sequence[Item]], Result], items: Sequence[Item]) -> list[Result]:
     """Shares are fixed, not taken from a queue, so that sums round alike on every run."""
-    count = max(1, min(thread_count(), len(items)))
-    shares = [items[len(items) * i // count : len(items) * (i + 1) // count] for i in range(count)]
+    threads = thread_count()
+    count = min(threads, len(items))
+    own, *others = (
+        items[len(items) * i // count : len(items) * (i + 1) // count] for i in range(count)
+    )
     # The context carries numpy's error state into the pool.
-    futures = [_pool().submit(copy_context().run, work, share) for share in shares[1:]]
-    return [work(shares[0]), *(future.result() for future in futures)]
+    futures = [_pool(threads - 1).submit(copy_context().run, work, share) for share in others]
+    # A share that no thread has started is done here. Waiting for it could deadlock a nested call.
+    return [work(own)] + [
+        work(share) if future.cancel() else future.result()
+        for share, future in zip(others, futures, strict=True)
+    ]
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_MAX_THREADS - 1, thread_name_prefix="fit")
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, thread_name_prefix="blocks")
 
 
 @cache

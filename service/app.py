@@ -33,6 +33,7 @@ from service.api.routes import (
     predictions,
     training,
 )
+from service.api.routing import Access, AccessTable
 from service.schemas.models import ModelView
 from service.schemas.predictions import PredictRequest
 from service.schemas.uploads import JobView, TrainRequest
@@ -48,7 +49,12 @@ _ROUTES = (predictions, training, models, evidence, inference, admin, operations
 def create_app() -> ASGIApp:
     logs.start()
     services = Services(load_settings())
-    app: ASGIApp = Gate(create_api(services), services, predictions.SHORTCUTS | inference.SHORTCUTS)
+    api = _create_api(services)
+    access = [Access.to(route, "no key") for route in api.routes]  # OpenAPI and Swagger UI
+    for module in _ROUTES:
+        api.include_router(module.routes.router)
+        access += module.routes.access
+    app: ASGIApp = Gate(api, services, AccessTable(access))
     if origins := services.settings.cors_origins:
         app = CORSMiddleware(
             app, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=["*"]
@@ -56,14 +62,14 @@ def create_app() -> ASGIApp:
     return app
 
 
-def create_api(services: Services) -> FastAPI:
+def _create_api(services: Services) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         _before_shutdown(services.training.stop_waiting)
         async with services.running():
             for schema in (PredictRequest, TrainRequest, ModelView, JobView):
                 schema.model_rebuild()  # now, not while the first requests wait
-            _spare_the_collector()
+            _freeze_imports()
             yield
         logs.flush()
 
@@ -84,8 +90,6 @@ def create_api(services: Services) -> FastAPI:
         swagger_ui_oauth2_redirect_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    for module in _ROUTES:
-        api.include_router(module.router)
     patch_fastapi(
         api,
         redirect_from_root_to_docs=False,
@@ -95,7 +99,7 @@ def create_api(services: Services) -> FastAPI:
     return api
 
 
-def _spare_the_collector() -> None:
+def _freeze_imports() -> None:
     """Scanning the imported modules for garbage would pause every request for tens of ms."""
     gc.freeze()
     gc.set_threshold(20_000)

@@ -28,6 +28,7 @@ class Settings(BaseSettings):
     max_queued_jobs: int = Field(20, ge=1)
     job_time_limit: float = Field(3600, gt=0)
     job_lease: float = Field(10, ge=1)
+    threads: int | None = Field(None, ge=1)  # checked here, and read by model_core
     access_log: bool = True
 
     @field_validator("cors_origins", mode="before")

@@ -6,8 +6,9 @@ import numpy as np
 
 from model_core.arrays import Floats, Ints
 from model_core.data.dataset import Dataset
+from model_core.intervals import finite
 from model_core.model.evidence import SMALLEST_GROUP, Characteristic, Summary
-from model_core.model.intervals import finite
+from model_core.sample.sample import whole
 
 _MAX_COLUMNS = 6  # with more classes than this, the table has the overall column alone
 _BLOCK_ROWS = 1 << 15
@@ -15,7 +16,8 @@ _BLOCK_ROWS = 1 << 15
 
 def baseline_table(dataset: Dataset) -> dict[str, Characteristic]:
     """Missing values are left out, not imputed."""
-    names, y = dataset.outcome.names(), dataset.y
+    names, y = dataset.outcome.names(), dataset.sample.y
+    weights = dataset.sample.weights
     if len(names) > _MAX_COLUMNS:
         names, y = [], np.zeros_like(y)
     classes = max(len(names), 1)
@@ -24,8 +26,8 @@ def baseline_table(dataset: Dataset) -> dict[str, Characteristic]:
     # Sums are taken about a value of the column, so that a large offset costs no precision.
     origins = [float(column[np.isnan(column[:1000]).argmin()]) for column in dataset.values]
     origins = np.nan_to_num(origins).tolist()
-    moments = _moments(dataset.values, summed, origins, y, classes)
-    sizes = np.bincount(y, minlength=classes)
+    moments = _moments(dataset.values, summed, origins, y, classes, weights)
+    sizes = np.bincount(y, weights, classes)
 
     table = {}
     for row, (spec, column) in enumerate(zip(dataset.inputs, dataset.values, strict=True)):
@@ -33,16 +35,16 @@ def baseline_table(dataset: Dataset) -> dict[str, Characteristic]:
             if len(spec.levels) == 2:
                 known, total, _ = moments[row]
                 second = total + origins[row] * known
-                counts = np.column_stack([known - second, second]).astype(np.intp)
+                counts = np.column_stack([known - second, second])
             else:
-                counts = _level_counts(column, len(spec.levels), y, classes)
-            parts = [Summary(counts=part.tolist()) for part in (counts.sum(axis=0), *counts)]
+                counts = _level_counts(column, len(spec.levels), y, classes, weights)
+            parts = [Summary(counts=whole(part)) for part in (counts.sum(axis=0), *counts)]
         else:
             sums = moments[row].T
             parts = [_mean_and_sd(origins[row], *part) for part in (sums.sum(axis=0), *sums)]
         shown = zip(names, parts[1:], sizes, strict=False)
         table[spec.name] = Characteristic(
-            overall=parts[0] if len(y) >= SMALLEST_GROUP else Summary(),
+            overall=parts[0] if sizes.sum() >= SMALLEST_GROUP else Summary(),
             # The overall column would give a hidden class away, so a small one hides them all.
             by_class={name: part for name, part, size in shown if size}
             if sizes[sizes > 0].min() >= SMALLEST_GROUP
@@ -52,13 +54,19 @@ def baseline_table(dataset: Dataset) -> dict[str, Characteristic]:
 
 
 def _moments(
-    values: Floats, rows: list[int], origins: list[float], y: Ints, classes: int
+    values: Floats,
+    rows: list[int],
+    origins: list[float],
+    y: Ints,
+    classes: int,
+    weights: Floats | None,
 ) -> Floats:
     """The count, sum and sum of squares of these inputs in each class: (inputs, 3, classes)."""
     moments = np.zeros((len(values), 3, classes))
     for start in range(0, len(y), _BLOCK_ROWS):
         block = slice(start, start + _BLOCK_ROWS)
         members = (y[block] == np.arange(classes)[:, None]).astype(np.float64)
+        members *= 1.0 if weights is None else weights[block]
         sizes = members.sum(axis=1)
         for row in rows:
             x, counts = values[row, block] - origins[row], sizes
@@ -76,7 +84,9 @@ def _mean_and_sd(origin: float, count: float, total: float, squares: float) -> S
     return Summary(mean=finite(origin + total / count), sd=finite(math.sqrt(variance)))
 
 
-def _level_counts(column: Floats, levels: int, y: Ints, classes: int) -> Ints:
+def _level_counts(
+    column: Floats, levels: int, y: Ints, classes: int, weights: Floats | None
+) -> Floats:
     positions = np.fmin(column, levels).astype(np.intp)  # a missing value goes past the last level
-    counts = np.bincount(y * (levels + 1) + positions, minlength=classes * (levels + 1))
-    return counts.reshape(classes, -1)[:, :-1]
+    counts = np.bincount(y * (levels + 1) + positions, weights, classes * (levels + 1))
+    return counts.reshape(classes, -1)[:, :-1].astype(np.float64)

@@ -1,9 +1,8 @@
 """Every column of a table, read as the options ask. Faults are collected, for a preview."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,30 +10,26 @@ from model_core.data.columns import Column, LeftOut, Request, read_column
 from model_core.data.table import Table
 from model_core.data.target import Target, read_target, read_target_column
 from model_core.errors import InvalidInput
-from model_core.options import Declaration, TrainOptions
-from model_core.parallel import map_blocks
+from model_core.model.inputs import Declaration
+from model_core.options import TrainOptions
+from model_core.parallel import map_columns
+from model_core.values.names import named_twice
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-_ROWS_WORTH_THREADS = 20_000
 _UNDECLARED = Declaration()
 
 
-def map_columns(work: Callable[[Item], Result], items: Sequence[Item], rows: int) -> list[Result]:
-    return map_blocks(work, items) if rows >= _ROWS_WORTH_THREADS else list(map(work, items))
+class ColumnRoles:
+    """The outcome, the predictors, and the columns left out."""
 
-
-class Survey:
     def __init__(self, table: Table, options: TrainOptions) -> None:
         self.table = table
         self.options = options
         self.errors: list[InvalidInput] = []
-        self.declared = {
-            found: declared
-            for name, declared in options.inputs.items()
-            for found in self._find("inputs", [name])
-        }
+        self.declared: dict[str, Declaration] = {}
+        for typed, declared in options.inputs.items():
+            for name in self._find("inputs", [typed]):
+                if self.declared.setdefault(name, declared) != declared:
+                    self.errors.append(named_twice("inputs", name))
         self.target_name = next(iter(self._find("target", filter(None, [options.target]))), None)
         self.target_column: Column | None = None
         self.target: Target | None = None
@@ -75,7 +70,7 @@ class Survey:
                 typed = self.options.kind is not None or self.options.positive is not None
                 column = read_target_column(self.table, name, self.declaration(name), typed=typed)
                 self.target_column = column
-                self.target = read_target(self.table, column, self.options)
+                self.target = read_target(self.table, column, self.declaration(name), self.options)
 
     def _requests(self) -> dict[str, Request]:
         features = self._find("features", self.options.features or ())
@@ -85,7 +80,7 @@ class Survey:
             message = f"The outcome `{self.target_name}` cannot also be one of the `features`."
             self.errors.append(InvalidInput.about("features", "invalid_option", message))
         names = [name for name in features or self.table.columns if name not in excluded]
-        named = {*features, *categorical, *self.options.splines}
+        named = {*features, *categorical, *map(self.table.names.find, self.options.splines)}
         return {
             name: Request(
                 self.declaration(name), name in categorical, name in named, alone=len(names) == 1

@@ -8,21 +8,18 @@ import numpy as np
 
 from model_core.arrays import Floats, Ints, Mask
 from model_core.data import identifiers
-from model_core.data.cells import match_levels, read_numbers
+from model_core.data.cells import read_cells
 from model_core.data.personal_levels import stray_levels
-from model_core.data.preview_records import ColumnType, Reason
+from model_core.data.preview_records import Reason
 from model_core.data.series import spellings, spread
 from model_core.data.table import Table
 from model_core.errors import InvalidInput, LimitExceeded
-from model_core.limits import MAX_TERMS
-from model_core.model.inputs import MISSING
-from model_core.options import Declaration
-from model_core.scoring.rules import LARGEST_VALUE
-from model_core.values.levels import YES_NO_PAIRS, level_key, level_text, sort_levels
-from model_core.values.markers import ABBREVIATIONS, ALWAYS_MISSING, MARKERS, missing_levels
+from model_core.limits import LARGEST_VALUE, MAX_TERMS
+from model_core.model.inputs import Declaration, InputType
+from model_core.values.levels import ANSWERS, YES_NO_PAIRS, level_key, level_text, sort_levels
+from model_core.values.markers import ABBREVIATIONS, MARKERS, markers_among, missing_abbreviations
 from model_core.values.numbers import parse_number
-
-ANSWERS = {key: float(position) for pair in YES_NO_PAIRS for position, key in enumerate(pair)}
+from model_core.values.vocabulary import MISSING, Vocabulary
 
 _SAMPLE = 20_000
 _GRADE = re.compile(r"\d[a-e+]\d?|[<>≤≥]=? ?[1-9]|[1-9] or more")
@@ -32,7 +29,7 @@ _MEASUREMENT = re.compile(r"[<>≤≥~$€£]?=? ?-?[\d,]*\.?\d+ ?(/ ?[\d,]*\.?\
 @dataclass(frozen=True)
 class Column:
     name: str
-    type: ColumnType
+    type: InputType
     values: Floats  # numbers or level positions, and MISSING
     levels: tuple[str, ...] = ()
 
@@ -94,7 +91,7 @@ def _holds_numbers(seen: Counter[str]) -> bool:
 
 
 def _from_numbers(table: Table, name: str, request: Request) -> Column | LeftOut:
-    numbers = read_numbers(table, name, request.declared.missing_values)
+    numbers = read_cells(table, name, Vocabulary({}, request.declared.missing_values))
     low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
     if np.isnan(low):
         return _empty(name, request)
@@ -140,9 +137,8 @@ def as_category(column: Column) -> Column:
 
 def _from_answers(table: Table, name: str, request: Request, seen: Counter[str]) -> Column | None:
     """A yes/no column, unless it also holds other answers such as "unknown"."""
-    missing = ALWAYS_MISSING | ABBREVIATIONS | set(map(level_key, request.declared.missing_values))
-    others = dict.fromkeys(MARKERS, np.inf)
-    values = match_levels(table, name, ANSWERS | others | dict.fromkeys(missing, MISSING))
+    markers = markers_among(ANSWERS, abbreviations=True)
+    values = read_cells(table, name, Vocabulary(ANSWERS, request.declared.missing_values, markers))
     if np.isinf(values).any():
         return None
     pair = max(YES_NO_PAIRS, key=lambda pair: seen[pair[0]] + seen[pair[1]])
@@ -169,7 +165,7 @@ def _from_texts(table: Table, name: str, request: Request, seen: Counter[str]) -
     series = table.columns[name]
     measured = len(seen) > 12 and not request.categorical and not identifiers.names_people(name)
     if measured and sum(bool(_MEASUREMENT.fullmatch(key[:40])) for key in seen) > 0.9 * len(seen):
-        raise _not_numbers(table, name, np.isinf(read_numbers(table, name)))
+        raise _not_numbers(table, name, np.isinf(read_cells(table, name, Vocabulary({}))))
     if len(series) > _SAMPLE and spread(series, 2 * _SAMPLE).n_unique() > _SAMPLE / 2:
         # Far too many to be levels, so a sample is enough to say what they are.
         sample = list(seen)
@@ -180,12 +176,9 @@ def _from_texts(table: Table, name: str, request: Request, seen: Counter[str]) -
 
     texts, codes = spellings(series)
     counts, spelled = _tally(texts, codes)
-    missing = set(map(level_key, request.declared.missing_values))
-    if missing:
-        missing |= missing_levels(counts, spelled, frozenset) - ABBREVIATIONS
-    else:
-        missing = missing_levels(counts, spelled, lambda: table.markers)
-    keys = counts.keys() - missing
+    declared = set(map(level_key, request.declared.missing_values))
+    keys = counts.keys() - markers_among(counts, abbreviations=False)
+    keys -= declared or missing_abbreviations(counts, spelled, lambda: table.markers)
     if not keys - ABBREVIATIONS:
         return _empty(name, request)
     levels = sort_levels(spelled[key] for key in keys)

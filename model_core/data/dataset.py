@@ -4,31 +4,11 @@ from dataclasses import dataclass, field
 
 from model_core.arrays import Floats, Ints
 from model_core.errors import Problem
+from model_core.model.evidence import RowFlow
 from model_core.model.inputs import Input
 from model_core.model.outcome import Outcome
-from model_core.model.record import Count, Notice, Record
-
-
-class RowFlow(Record):
-    """Where every row went."""
-
-    rows_read: Count
-    rows_used: Count
-    events: Count | None = None
-    """Rows with the event, in a binary model."""
-    class_counts: dict[str, Count] = {}
-    dropped: dict[str, Count] = {}
-    """Rows left out, by cause. Each row counts once."""
-    missing: dict[str, Count] = {}
-    """Missing cells among the rows read, by column."""
-
-
-@dataclass(frozen=True)
-class Grouping:
-    """A column that splits the rows into subgroups. Position -1 is a missing value."""
-
-    levels: tuple[str, ...]
-    positions: Ints
+from model_core.model.record import Notice
+from model_core.sample.sample import Grouping, Sample
 
 
 @dataclass(frozen=True)
@@ -36,7 +16,7 @@ class Dataset:
     inputs: tuple[Input, ...]
     outcome: Outcome
     values: Floats  # (inputs, rows); MISSING only where the input has a `fill`
-    y: Ints  # positions in outcome.classes
+    sample: Sample
     rows: Ints  # each row's number in the file, or its index in the JSON list
     from_file: bool
     flow: RowFlow

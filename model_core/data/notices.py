@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from model_core.arrays import Floats, Ints
-from model_core.data.column_roles import Survey
+from model_core.data.column_roles import ColumnRoles
 from model_core.data.identifiers import header_words
 from model_core.model.inputs import Input
 from model_core.model.record import Notice
@@ -32,19 +32,20 @@ _SAMPLE = 2_000
 _BLOCK_ROWS = 1 << 16
 
 
-def column_notices(survey: Survey) -> Iterator[Notice]:
-    for column in survey.left_out:
+def column_notices(roles: ColumnRoles) -> Iterator[Notice]:
+    yield from roles.table.notices()
+    for column in roles.left_out:
         if why := _LEFT_OUT.get(column.reason):
             yield _about(column.name, "column_left_out", f"was left out: {why}.")
-    for kept in survey.predictors:
+    for kept in roles.predictors:
         if marker := next((s for s in kept.levels if level_key(s) in ABBREVIATIONS), None):
             yield _about(
                 kept.name,
                 "suspected_missing_code",
                 f"has `{marker}` as a level. {_declare_it(kept.name)}",
             )
-    if survey.target:
-        yield from survey.target.notices
+    if roles.target:
+        yield from roles.target.notices
 
 
 def value_notices(inputs: Sequence[Input], values: Floats, y: Ints | None) -> Iterator[Notice]:

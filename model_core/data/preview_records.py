@@ -1,12 +1,14 @@
 """What a preview says. The web process imports this, so it stays free of polars."""
 
+from dataclasses import dataclass
 from typing import Literal
 
-from model_core.data.dataset import RowFlow
+from model_core.errors import Problem
+from model_core.model.evidence import RowFlow
+from model_core.model.inputs import InputType
 from model_core.model.record import Count, Label, Notice, Record
+from model_core.values.numbers import Mark
 
-Mark = Literal[".", ","]
-ColumnType = Literal["number", "boolean", "category"]
 Reason = Literal[
     "not_selected", "identifier", "name", "date", "free_text", "empty", "constant", "unreadable"
 ]
@@ -30,7 +32,7 @@ class ColumnPreview(Record):
     role: Literal["predictor", "outcome", "left_out"]
     reason: Reason | None = None
     """Why the column is left out."""
-    type: ColumnType | None = None
+    type: InputType | None = None
     levels: tuple[str, ...] = ()
     """The levels of a category, or the values of a number that has only a few."""
     min: float | None = None
@@ -38,14 +40,11 @@ class ColumnPreview(Record):
     missing: Count = 0
 
 
-class PreviewProblem(Record):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PreviewProblem(Problem):
     """A fault that would make training refuse."""
 
     code: str
-    field: str
-    message: str
-    index: Count | None = None
-    row: Count | None = None
 
 
 class Preview(Record):

@@ -1,23 +1,31 @@
 """Python values as polars columns, and polars columns as their distinct spellings."""
 
-from collections.abc import Sequence
 from contextlib import suppress
-from datetime import date, time, timedelta
 from types import NoneType
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from model_core.arrays import Ints
 from model_core.values.levels import level_text
+from model_core.values.numbers import WRITTEN, Mark
+from model_core.values.python_values import plain
+from model_core.values.vocabulary import Cells
 
-SCALARS = (NoneType, str, int, float, date, time, timedelta, np.generic)
+Column = TypeVar("Column", pl.Series, pl.Expr)
+_PLAIN = {str, int, float, bool}
 
 
-def to_series(cells: Sequence[Any]) -> pl.Series:
+def to_series(cells: Cells) -> pl.Series:
     """Numbers or booleans if every cell is one, else text. `TypeError` for a nested value."""
-    kinds = set(map(type, cells)) - {NoneType}
+    if isinstance(cells, np.ndarray) and cells.ndim == 1 and cells.dtype.kind in "iufb":
+        series = pl.Series(cells)
+        return widened(series) if series.dtype.is_float() and cells.itemsize < 8 else series
+    cells = list(cells)
+    if not (kinds := set(map(type, cells)) - {NoneType}) <= _PLAIN:
+        cells = list(map(plain, cells))
+        kinds = set(map(type, cells)) - {NoneType}
     with suppress(OverflowError, TypeError):  # an integer too long for 64 bits is kept as text
         if kinds == {int}:
             return pl.Series(cells, dtype=pl.Int64)
@@ -28,10 +36,17 @@ def to_series(cells: Sequence[Any]) -> pl.Series:
     return pl.Series(cells if kinds <= {str} else list(map(cell_text, cells)), dtype=pl.String)
 
 
+def widened(narrow: Column) -> Column:
+    """Floats as float64, by way of their digits, so that 2.3 stays 2.3."""
+    return narrow.cast(pl.String).cast(pl.Float64)
+
+
+def is_nested(cell: object) -> bool:
+    return isinstance(cell, list | dict)
+
+
 def cell_text(cell: object) -> str | None:
-    if isinstance(cell, np.generic):
-        cell = cell.item()
-    if not isinstance(cell, SCALARS):
+    if is_nested(cell):
         raise TypeError("a cell holds one value")
     if cell is None or isinstance(cell, str):
         return cell
@@ -49,11 +64,18 @@ def spellings(series: pl.Series) -> tuple[list[str], Ints]:
         return ["" if np.isnan(value) else level_text(value) for value in numbers.tolist()], codes
     texts = series.cast(pl.String).fill_null("")
     distinct = texts.unique(maintain_order=True)
-    return distinct.to_list(), texts.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(
-        np.intp
-    )
+    codes = texts.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    return distinct.to_list(), codes.astype(np.intp)
 
 
 def spread(series: pl.Series, count: int) -> pl.Series:
     """About `count` cells, taken evenly from the whole column."""
     return series if len(series) <= count else series.gather_every(len(series) // count | 1)
+
+
+def marks_shown(texts: pl.Series) -> set[Mark]:
+    """The decimal marks of the cells that can be read in only one way."""
+    texts = texts.str.strip_chars()
+    point, comma = (texts.str.contains(grammar.pattern) for grammar in WRITTEN.values())
+    only: dict[Mark, pl.Series] = {".": point & ~comma, ",": comma & ~point}
+    return {mark for mark, cells in only.items() if cells.any()}

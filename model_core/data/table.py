@@ -7,19 +7,23 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from operator import itemgetter
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from model_core.arrays import Floats, Ints
-from model_core.data.preview_records import Mark, Reading
-from model_core.data.series import SCALARS, spread, to_series
+from model_core.arrays import Floats, Ints, Mask
+from model_core.data.preview_records import Reading
+from model_core.data.series import is_nested, marks_shown, spread, to_series
 from model_core.errors import MAX_PROBLEMS, InvalidInput, LimitExceeded, Problem
 from model_core.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
-from model_core.values.markers import markers_among_numbers
-from model_core.values.names import did_you_mean, safe_field
-from model_core.values.numbers import marks_shown
+from model_core.model.record import Notice
+from model_core.sample.sample import Sample
+from model_core.values.levels import level_key
+from model_core.values.markers import is_marker
+from model_core.values.names import Names, did_you_mean, safe_field, tidy_name
+from model_core.values.numbers import Mark, parse_number
+from model_core.values.python_values import Records, plain, rows_or_columns
 
 
 @dataclass(frozen=True)
@@ -36,15 +40,17 @@ class Table:
     """Missing markers that the reader has already turned into nulls."""
     matrix: Floats | None = None
     """The memory that the columns of numbers share, if they do: (columns, rows)."""
+    weights: Floats | None = None
+    groups: Ints | None = None
+    """With `weights`, as in a `Sample`."""
 
     @classmethod
-    def from_rows(cls, rows: Sequence[Mapping[str, Any]]) -> Self:
-        """From objects. An absent key is a missing value."""
-        return cls.from_columns(columns_of(rows))
-
-    @classmethod
-    def from_columns(cls, columns: Mapping[str, Any]) -> Self:
-        """From lists or arrays of equal length."""
+    def of(cls, data: "Table | Records") -> "Table":
+        """From rows, in which an absent key is a missing value, from columns, or from a frame."""
+        if isinstance(data, Table):
+            return data
+        records = rows_or_columns(data)
+        columns = records if isinstance(records, Mapping) else columns_of(records)
         lengths = set(map(len, columns.values()))
         if len(lengths) > 1:
             message = "Every column needs the same number of values."
@@ -73,29 +79,34 @@ class Table:
     @cached_property
     def markers(self) -> frozenset[str]:
         """The words that stand for "missing" in this table's columns of numbers."""
-        found = (markers_among_numbers(spread(texts, 5_000)) for texts in self._texts())
+        found = (_markers_among_numbers(spread(texts, 5_000)) for texts in self._texts())
         return self.parsed_markers.union(*found)
 
     def _texts(self) -> list[pl.Series]:
         return [series for series in self.columns.values() if series.dtype == pl.String]
 
-    def find(self, name: str) -> str | None:
-        """The column of that name, or else the only one that differs in case, spaces or `_`."""
-        if name in self.columns:
-            return name
-        matches = self._by_folded_name.get(_fold(name), [])
-        return matches[0] if len(matches) == 1 else None
-
     @cached_property
-    def _by_folded_name(self) -> dict[str, list[str]]:
-        folded: dict[str, list[str]] = {}
-        for name in self.columns:
-            folded.setdefault(_fold(name), []).append(name)
-        return folded
+    def names(self) -> Names:
+        return Names(self.columns)
+
+    def notices(self) -> list[Notice]:
+        if (encoding := self.reading.encoding) in (None, "utf-8"):
+            return []
+        message = (
+            f"The file was read as `{encoding}`. If names or levels show odd letters, set "
+            "`encoding`, or save the file as UTF-8."
+        )
+        return [Notice(code="file_encoding", message=message)]
+
+    def sample(self, positions: Floats, classes: int, keep: Mask) -> Sample:
+        """The kept rows, given every row's position among the classes."""
+        y = np.where(keep, positions, 0).astype(np.intp)
+        sample = Sample(y, classes, self.weights, self.groups)
+        return sample if keep.all() else sample.take(keep)
 
     def require(self, name: str, option: str) -> str:
         """The column that an option names."""
-        if (found := self.find(name)) is not None:
+        if (found := self.names.find(name)) is not None:
             return found
         shown = safe_field(name, self.columns, "")
         message = f"`{option}` names a column that the table does not have"
@@ -148,17 +159,13 @@ def typed_columns(columns: Mapping[str, Any], rows: Ints, *, in_file: bool) -> d
     for name, cells in columns.items():
         try:
             str(name).encode()
-            plain = isinstance(cells, np.ndarray) and cells.ndim == 1 and cells.dtype.kind in "iub"
-            if plain or (isinstance(cells, np.ndarray) and cells.dtype == np.float64):
-                typed[str(name)] = pl.Series(cells)
-            else:
-                typed[str(name)] = to_series(list(cells))
+            typed[str(name)] = to_series(cells)
         except UnicodeError:
             message = "The table holds text that is not valid Unicode."
             raise InvalidInput.about(container, "invalid_cell", message) from None
         except TypeError:
             message = "A cell must be a number, text, true, false or null; not a list or an object."
-            nested = rows[[not isinstance(cell, SCALARS) for cell in cells]]
+            nested = rows[[is_nested(plain(cell)) for cell in cells]]
             field = safe_field(name, (), container)
             raise cell_error("invalid_cell", field, message, nested, in_file=in_file) from None
     return typed
@@ -166,7 +173,7 @@ def typed_columns(columns: Mapping[str, Any], rows: Ints, *, in_file: bool) -> d
 
 def column_names(headers: Sequence[str], field: str) -> tuple[list[str], frozenset[str]]:
     """Tidy, distinct names; and those of them that were made up for want of a header."""
-    names = list(map(_tidy, headers))
+    names = list(map(tidy_name, headers))
     for name, count in Counter(filter(None, names)).items():
         if count > 1:
             numbers = [str(number) for number, other in enumerate(names, 1) if other == name]
@@ -189,9 +196,14 @@ def free_name(name: str, taken: Collection[str]) -> str:
     return name
 
 
-def _fold(name: str) -> str:
-    return _tidy(name.replace("_", " ")).casefold()
-
-
-def _tidy(name: str) -> str:
-    return " ".join(name.replace("\ufeff", "").replace("\u200b", "").split())
+def _markers_among_numbers(texts: pl.Series) -> set[str]:
+    """The markers in a column that otherwise holds numbers."""
+    found, numbers = set(), False
+    for text in texts.drop_nulls().unique().to_list():
+        if parse_number(text) is not None:
+            numbers = True
+        elif is_marker(text):
+            found.add(level_key(text))
+        else:
+            return set()
+    return found if numbers else set()

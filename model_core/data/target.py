@@ -1,26 +1,25 @@
 """Reading the outcome column: its classes, and which of them is the event."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from model_core.arrays import Floats, Ints
-from model_core.data.columns import ANSWERS, Column, Request, as_category, read_column
+from model_core.data.columns import Column, Request, as_category, read_column
 from model_core.data.table import Table
 from model_core.errors import InvalidInput, LimitExceeded
 from model_core.limits import MAX_CLASSES
-from model_core.model.inputs import MISSING
+from model_core.model.inputs import Declaration
 from model_core.model.outcome import Outcome
 from model_core.model.record import Label, Notice
-from model_core.options import Declaration, TrainOptions
-from model_core.values.levels import YES_NO_PAIRS, level_key, level_number, level_text
+from model_core.options import TrainOptions
+from model_core.values.levels import ANSWERS, are_numbers, event_pair, level_key, level_text
 from model_core.values.markers import MARKERS
 from model_core.values.names import listing
-
-# The keys of (no event, event).
-_PLAIN_PAIRS = (*YES_NO_PAIRS, ("-1", "1"), ("negative", "positive"), ("absent", "present"))
+from model_core.values.numbers import plain_number
+from model_core.values.vocabulary import MISSING
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ def read_target_column(table: Table, name: str, declared: Declaration, *, typed:
     if len(column.levels) > MAX_CLASSES:
         message = f"The outcome `{name}` has over {MAX_CLASSES} classes. Group its values."
         raise LimitExceeded.about("target", "too_many_classes", message)
-    numbers = [level_number(level) for level in column.levels]
+    numbers = [plain_number(level) for level in column.levels]
     if len(numbers) > 2 and None not in numbers and not typed:
         lonely = int((_counts(column) <= 2).sum())
         fractional = any(number and number % 0.5 for number in numbers)
@@ -77,7 +76,7 @@ def _counts(column: Column) -> Ints:
 def _without_unknowns(column: Column) -> Column:
     """Beside a plain no and yes, "unknown" is a missing outcome: neither a class nor a "no"."""
     known = [level for level in column.levels if level_key(level) not in MARKERS]
-    if len(known) == len(column.levels) or not _plain_pair(known):
+    if len(known) == len(column.levels) or not event_pair(known):
         return column
     positions = [known.index(level) if level in known else MISSING for level in column.levels]
     return Column(column.name, "category", relabel(column.values, positions), tuple(known))
@@ -88,12 +87,15 @@ def relabel(positions: Floats, new: Sequence[float] | Floats) -> Floats:
     return np.append(new, MISSING)[np.fmin(positions, len(new)).astype(np.intp)]
 
 
-def _plain_pair(levels: Sequence[str]) -> tuple[str, str] | None:
-    keys = set(map(level_key, levels))
-    return next((pair for pair in _PLAIN_PAIRS if keys == set(pair)), None)
+def read_target(
+    table: Table, column: Column, declared: Declaration, options: TrainOptions
+) -> Target:
+    target = _classes(table, column, options)
+    outcome = target.outcome.model_copy(update={"missing_values": declared.missing_values})
+    return replace(target, outcome=outcome)
 
 
-def read_target(table: Table, column: Column, options: TrainOptions) -> Target:
+def _classes(table: Table, column: Column, options: TrainOptions) -> Target:
     name, counts = column.name, _counts(column)
     if np.count_nonzero(counts) < 2:
         message = (
@@ -107,7 +109,7 @@ def read_target(table: Table, column: Column, options: TrainOptions) -> Target:
             message = "`positive` makes a binary model. Leave out either it or `kind`."
             raise InvalidInput.about("positive", "invalid_option", message)
         return _binary(column, labels, options.positive)
-    if pair := _plain_pair(column.levels):
+    if pair := event_pair(column.levels):
         return _binary(column, labels, pair[1])
     if options.kind == "binary" or (len(labels) == 2 and not several):
         message = f"Set `positive` to the value of `{name}` that is the event{_choices(column)}."
@@ -124,7 +126,7 @@ def _labels(table: Table, column: Column) -> list[Label]:
         return list(column.levels)
     if column.levels == ("false", "true"):
         return [False, True]
-    numbers = [number for number in map(level_number, column.levels) if number is not None]
+    numbers = [number for number in map(plain_number, column.levels) if number is not None]
     if len(numbers) < len(column.levels):
         return list(column.levels)
     return [int(number) if number.is_integer() else number for number in numbers]
@@ -141,11 +143,11 @@ def _binary(column: Column, labels: list[Label], positive: Label | list[Label]) 
     given = positive if isinstance(positive, list) else [positive]
     wanted = {level_key(value): value for value in given}
     if column.type == "boolean":
-        wanted = {keys[int(ANSWERS[k])] if k in ANSWERS else k: v for k, v in wanted.items()}
+        wanted = {keys[ANSWERS[k]] if k in ANSWERS else k: v for k, v in wanted.items()}
     events = [key in wanted for key in keys]
     # A listed grade may be absent from this table, but an absent word is likelier a slip.
     absent = {key: value for key, value in wanted.items() if key not in keys}
-    if not any(events) or any(level_number(key) is None for key in absent):
+    if not any(events) or any(plain_number(key) is None for key in absent):
         message = f"`positive` must be a value of `{column.name}`{_choices(column)}."
         raise InvalidInput.about("positive", "invalid_option", message)
     if all(events):
@@ -164,7 +166,7 @@ def _refuse_slips(table: Table, column: Column, counts: Ints) -> None:
     """A stray value or two beside a plain no and yes would quietly make a third class."""
     common = np.argsort(counts)[-2:]
     strays = counts.sum() - counts[common].sum()
-    if _plain_pair([column.levels[i] for i in common]) and strays <= min(2, counts.sum() / 20):
+    if event_pair([column.levels[i] for i in common]) and strays <= min(2, counts.sum() / 20):
         message = (
             f"The outcome `{column.name}` has two classes, and a stray value. Correct it or list "
             f"it in `inputs.{column.name}.missing_values`; if it is a class, set `kind`."
@@ -175,7 +177,7 @@ def _refuse_slips(table: Table, column: Column, counts: Ints) -> None:
 
 def _class_notices(column: Column) -> tuple[Notice, ...]:
     keys = [level_key(level) for level in column.levels]
-    graded = all(level_number(key) is not None for key in keys)
+    graded = are_numbers(keys)
     if not graded and {"none", "no", "mild", "severe", "low", "high", "i", "ii"}.isdisjoint(keys):
         return ()
     example = f", such as [{', '.join(map(level_text, column.levels[1:]))}]" if graded else ""

@@ -8,11 +8,10 @@ from pydantic import Field, model_validator
 from model_core.errors import InvalidInput, Problem
 from model_core.limits import MAX_TERMS
 from model_core.model.expressions import Term
-from model_core.model.inputs import Input
+from model_core.model.inputs import Declaration, Input, InputType
 from model_core.model.model import Model
 from model_core.model.parsing import parse_object
-from model_core.model.record import Label, Number, Probability, Record, Text, Threshold
-from model_core.options import Declaration, Study
+from model_core.model.record import Label, Number, Probability, Record, Study, Text, Threshold
 from model_core.scoring.predictor import Predictor
 from model_core.terms.parser import TermParser
 from model_core.values.levels import level_text
@@ -23,7 +22,7 @@ _FEWEST_DECIMALS, _MOST_DECIMALS = 2, 9
 
 class ScoreInput(Declaration):
     name: str
-    type: Literal["number", "boolean", "category"] = "number"
+    type: InputType = "number"
     levels: tuple[Label, ...] = ()
 
     @model_validator(mode="after")
@@ -79,6 +78,9 @@ class PublishedScore(Study):
             "source": self.source,
         }
         model = parse_object(Model, fields, _CODE)
+        if len({term.expression for term in model.terms}) < len(model.terms):
+            message = "A term is given twice, in different spellings. Each takes one coefficient."
+            raise InvalidInput.about("coefficients", _CODE, message)
         used = {name for term in model.terms for name in term.inputs()}
         if unused := next((spec.name for spec in inputs if spec.name not in used), None):
             message = f"No coefficient uses `{unused}`. Add its term, or remove the input."

@@ -1,109 +1,98 @@
-"""Checks on the arguments of `fit`, and the coding of labels."""
+"""The arrays that `fit` is given, checked and made into columns and a sample."""
 
 import math
-from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import Any, Literal, NoReturn, get_args
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from model_core.arrays import Floats
 from model_core.errors import InvalidInput, LimitExceeded, Problem
-from model_core.fitting.result import Firth
 from model_core.limits import MAX_CLASSES, MAX_TERMS
-from model_core.links import Kind
+from model_core.methods import Kind, refuse
+from model_core.parallel import single_threaded_blas
+from model_core.sample.sample import Sample
 
-Solver = Literal["auto", "gradient_descent", "normalized_gradient_descent", "sgd"]
-Codes = NDArray[np.uint8]
-
-_KINDS = get_args(Kind)
-_SOLVERS = get_args(Solver)
+_MAX_TOTAL_WEIGHT = 1e15
 
 
-@dataclass(frozen=True, slots=True)
-class Options:
-    kind: Kind
-    l2: float | Literal["auto"]
-    standardize: bool
-    solver: Solver
-    learning_rate: float | None
-    max_iterations: int | None
-    tolerance: float | None
-    firth: Firth
-
-    def __post_init__(self) -> None:
-        if self.kind not in _KINDS:
-            refuse("kind", f"must be one of {', '.join(_KINDS)}")
-        if self.solver not in _SOLVERS:
-            refuse("solver", f"must be one of {', '.join(_SOLVERS)}")
-        if self.l2 != "auto" and not _is_non_negative(self.l2):
-            refuse("l2", 'must be a finite number from 0 up, or "auto"')
-        if self.learning_rate is not None and not (
-            _is_non_negative(self.learning_rate) and self.learning_rate
-        ):
-            refuse("learning_rate", "must be a finite number above 0")
-        if self.tolerance is not None and not _is_non_negative(self.tolerance):
-            refuse("tolerance", "must be a finite number from 0 up")
-        if self.max_iterations is not None and not (
-            isinstance(self.max_iterations, Integral) and self.max_iterations > 0
-        ):
-            refuse("max_iterations", "must be a whole number from 1 up")
-        if self.firth not in (False, True, "flic"):
-            refuse("firth", 'must be false, true or "flic"')
-        if self.firth and (self.kind != "binary" or self.l2 != 0 or self.solver != "auto"):
-            refuse("firth", 'needs a binary outcome, no lambda and the solver "auto"')
+def read_arrays(
+    X: ArrayLike, y: ArrayLike, kind: Kind, weights: ArrayLike | None, groups: ArrayLike | None
+) -> tuple[Floats, NDArray[Any], Sample]:
+    """X as (columns, rows), the sorted classes, and the sample. Rows of weight 0 are left out."""
+    columns, labels = _as_columns(X), np.asarray(y)
+    if labels.shape != columns.shape[1:]:
+        raise InvalidInput.about("y", "invalid_labels", "y must hold one label for each row of X.")
+    ids = None if groups is None else np.asarray(groups)
+    if ids is not None and ids.shape != labels.shape:
+        refuse("groups", "must hold one id for each row")
+    counts = None if weights is None else _as_weights(weights, len(labels))
+    if counts is not None and not counts.all():
+        _require_finite(columns)  # while an index still names the caller's row
+        used = counts > 0
+        columns, labels, counts = columns[:, used], labels[used], counts[used]
+        ids = None if ids is None else ids[used]
+    classes, codes = _encode_labels(labels, kind)
+    return columns, classes, Sample(codes, len(classes), counts, ids)
 
 
-def refuse(field: str, rule: str) -> NoReturn:
-    raise InvalidInput.about(field, "invalid_option", f"`{field}` {rule}.")
+@contextmanager
+def solving(columns: Floats) -> Iterator[None]:
+    """Values are not checked in advance: a solver raises `OverflowError` if a sum is not finite."""
+    try:
+        with single_threaded_blas, np.errstate(all="ignore"):
+            yield
+    except OverflowError:
+        _require_finite(columns)
+        message = "A column varies by over 1e100 or under 1e-100. Change its unit."
+        raise InvalidInput.about("X", "extreme_scale", message) from None
 
 
-def _is_non_negative(value: Any) -> bool:
-    return isinstance(value, float | Real) and 0 <= float(value) < math.inf
-
-
-def as_columns(X: ArrayLike) -> Floats:
-    """X transposed to (columns, rows): a view if X already holds float64."""
+def _as_columns(X: ArrayLike) -> Floats:
+    """A view, if X already holds float64."""
     try:
         matrix = np.asarray(X, dtype=np.float64)
     except (TypeError, ValueError):
         raise InvalidInput.about("X", "invalid_matrix", "X must be a table of numbers.") from None
     if matrix.ndim != 2 or not len(matrix):
-        raise InvalidInput.about(
-            "X", "invalid_matrix", "X must have two dimensions, (rows, columns), and some rows."
-        )
+        message = "X must have two dimensions, (rows, columns), and some rows."
+        raise InvalidInput.about("X", "invalid_matrix", message)
     if matrix.shape[1] > MAX_TERMS:
-        raise LimitExceeded.about(
-            "X", "too_many_terms", f"X has more than the {MAX_TERMS:,} columns allowed."
-        )
+        message = f"X has more than the {MAX_TERMS:,} columns allowed."
+        raise LimitExceeded.about("X", "too_many_terms", message)
     return matrix.T
 
 
-def require_finite(columns: Floats) -> None:
-    """Slow: for finding the place, once a sum over the data has come out not finite."""
+def _as_weights(weights: ArrayLike, rows: int) -> Floats:
+    given = np.asarray(weights)
+    if given.shape != (rows,) or given.dtype.kind not in "biuf":
+        refuse("weights", "must hold one number for each row")
+    if not (usable := (given >= 0) & (given < math.inf)).all():
+        message = "`weights` must be finite, and 0 or more."
+        problems = (Problem("weights", message, int(row)) for row in np.flatnonzero(~usable))
+        raise InvalidInput("invalid_option", message, problems)
+    counts = given.astype(np.float64, copy=False)
+    if not 1e-6 <= counts.sum() <= _MAX_TOTAL_WEIGHT:
+        refuse("weights", "must sum to between 1e-6 and 1e15. Rescale them")
+    return counts
+
+
+def _require_finite(columns: Floats) -> None:
     for column, values in enumerate(columns):
         if not (finite := np.isfinite(values)).all():
             row = int(finite.argmin())
             message = f"X must be finite, but is not at index {row} of column {column}."
-            raise InvalidInput("not_finite", message, [Problem("X", message, index=row)])
+            raise InvalidInput("not_finite", message, [Problem("X", message, index=row)]) from None
 
 
-def extreme_scale() -> InvalidInput:
-    return InvalidInput.about(
-        "X", "extreme_scale", "A column varies by over 1e100 or under 1e-100. Change its unit."
-    )
-
-
-def encode_labels(y: ArrayLike, rows: int, kind: Kind) -> tuple[NDArray[Any], Codes]:
+def _encode_labels(labels: NDArray[Any], kind: Kind) -> tuple[NDArray[Any], NDArray[np.uint8]]:
     """The sorted classes, and each row's place among them."""
-    labels = np.asarray(y)
-    if labels.shape != (rows,):
-        raise InvalidInput.about("y", "invalid_labels", "y must hold one label for each row of X.")
     if labels.dtype.kind in "biuf":
         low, high = labels.min(), labels.max()
         is_high = labels == high
-        two_values = np.count_nonzero(is_high) + np.count_nonzero(labels == low) == rows
+        two_values = np.count_nonzero(is_high) + np.count_nonzero(labels == low) == len(labels)
         if two_values and math.isfinite(low) and math.isfinite(high):  # spares a sort
             return np.array([low, high]), is_high.view(np.uint8)
         if labels.dtype.kind == "i" and low == 0 < high < MAX_CLASSES and kind != "binary":

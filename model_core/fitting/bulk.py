@@ -1,126 +1,139 @@
-"""Many binary fits to one narrow design at once, each under its own row weights.
+"""Many binary refits to one narrow design at once, each under its own row weights.
 
 With the product of every pair of columns at hand, one matrix product gives all the Hessians.
-This is a shortcut with few safeguards: what it cannot settle, it leaves for `fit`.
+A refit that this cannot settle is left for `fit`.
 """
 
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from model_core.arrays import Floats, Mask
-from model_core.links import sigmoid
+from model_core.fitting.design import BlockWeights, Design, StoredDesign
+from model_core.fitting.firth import FirthObjective
+from model_core.fitting.hessians import InverseHessian, hessian
+from model_core.fitting.lines import fit_lines
+from model_core.fitting.losses import SigmoidLoss
+from model_core.fitting.newton import Hessian, Stop, minimise
+from model_core.fitting.objective import Objective, Point
+from model_core.fitting.penalty import Ridge
+from model_core.fitting.standardizing import moments, standardized
+from model_core.methods import Method
 
-MAX_TERMS = 50
-MAX_PRODUCT_CELLS = 1 << 23
-_MAX_STEPS = 40
-_SETTLED = 1e-4  # the last move of any score; Newton's method leaves about its square
-_SAFE_LOSS = 2.0  # of margin, in one step: beyond it Newton's method can start to swing
+_MAX_TERMS = 50
+_MAX_PRODUCT_CELLS = 1 << 23
+_ROUNDS = 8
+_STOP = Stop(max_iterations=5, absolute=1e-5)  # after each round, the refits that are done leave
+_SETTLED = 1e-4  # the last move of any score
 _RECEDING = 0.5
 _ROUNDING = 1e-5  # of a margin's move, as a share of the largest
-_SINGULAR = 1e-8
+_SINGULAR = 1e-7
 
 
-@dataclass(frozen=True, slots=True)
-class Refits:
-    scores: Floats  # (fits, rows), also for the rows of weight 0
+class Refits(NamedTuple):
+    scores: Floats  # (refits, rows), also for the rows of weight 0
     settled: Mask
     separated: Mask
 
 
 def suits(terms: int, rows: int) -> bool:
-    return terms <= MAX_TERMS and rows * (terms + 1) * (terms + 2) // 2 <= MAX_PRODUCT_CELLS
+    return terms <= _MAX_TERMS and rows * (terms + 1) * (terms + 2) // 2 <= _MAX_PRODUCT_CELLS
+
+
+class _ProductDesign(StoredDesign):
+    """One block, with the products of all pairs of its terms."""
+
+    def __init__(self, design: Design, values: Floats) -> None:
+        super().__init__(design.coordinates, values)
+        self.blocks = self.gram_blocks = [slice(0, self.rows)]
+        self._pairs = first, second = np.triu_indices(self.size)
+        self._products = values[first] * values[second]
+        self._places = np.empty((self.size, self.size), dtype=np.intp)
+        self._places[first, second] = self._places[second, first] = np.arange(len(first))
+
+    def grams(self, weights: BlockWeights, dtype: DTypeLike = np.float64, count: int = 1) -> Floats:
+        return np.asarray((weights(self.blocks[0]) @ self._products.T).take(self._places, axis=1))
+
+    def squared_lengths(self, roots: Floats, block: Floats) -> Floats:
+        first, second = self._pairs
+        forms = (roots.mT @ roots)[:, first, second] * np.where(first == second, 1.0, 2.0)
+        return np.asarray(forms @ self._products)
 
 
 class Refitter:
-    """For a (terms, rows) design, starting from the scores of the fit to all rows."""
+    """For (terms, rows) columns, starting from the scores of the fit to all rows."""
 
-    def __init__(
-        self, design: Floats, y: Mask, start: Floats, l2: float = 0.0, standardize: bool = False
-    ) -> None:
-        spread = design.std(axis=1)
-        spread[spread == 0] = 1.0
-        standard = (design - design.mean(axis=1, keepdims=True)) / spread[:, None]
-        z = np.vstack([np.ones(len(y)), standard])
-        if not l2:  # the scores are the same in any basis, so take the best conditioned
-            z = np.ascontiguousarray(np.linalg.qr(z.T).Q.T) * np.sqrt(len(y))
-        self._start = np.linalg.lstsq(z.T, start)[0]
-        self._y, self._signs = y, 2.0 * y - 1
-        self._z = z
-        self._signed = z * self._signs  # theta @ signed is each row's margin
-        self._l2, self._ridge = l2, None if standardize else np.append(0.0, spread**-2)
-        self._first, self._second = np.triu_indices(len(z))
-        self._products = z[self._first] * z[self._second]
-        self._places = np.empty((len(z), len(z)), dtype=np.intp)
-        self._places[self._first, self._second] = np.arange(len(self._first))
-        self._places[self._second, self._first] = np.arange(len(self._first))
+    def __init__(self, columns: Floats, y: Mask, start: Floats, is_penalised: bool) -> None:
+        design = standardized(columns)
+        values = design.block(slice(None))
+        if not is_penalised:  # the scores are the same in any basis, so take an orthogonal one
+            values = np.linalg.qr(values.T).Q.T * np.sqrt(design.rows)
+        self._design = _ProductDesign(design, np.ascontiguousarray(values))
+        self._columns, self._y = columns, y
+        self._start = np.linalg.lstsq(values.T, start)[0]
 
-    def fit(self, weights: Floats, *, firth: bool = False) -> Refits:
-        """Weights are (fits, rows). Separated fits, and those that lose a term, do not settle."""
+    def fit(self, weights: Floats, method: Method) -> Refits:
+        """Weights are (refits, rows). A refit that is separated or loses a term never settles."""
         theta = np.tile(self._start, (len(weights), 1))
         settled, separated = np.zeros((2, len(weights)), dtype=bool)
-        penalty = self._penalty(weights)
-        active = np.flatnonzero(self._is_fittable(weights))
-        for _ in range(_MAX_STEPS):
+        active = np.flatnonzero(self._is_fittable(weights, method))
+        for _ in range(_ROUNDS):
             if not len(active):
                 break
-            counts, margins = weights[active], theta[active] @ self._signed
-            try:
-                step = self._step(theta[active], margins, counts, penalty[active], firth)
-            except np.linalg.LinAlgError:
-                break
-            moves = step @ self._signed
-            moves *= counts > 0
-            gain, loss = moves.max(axis=1), -moves.min(axis=1)
-            if (risky := loss > _SAFE_LOSS).any():  # a wide margin can spare more
-                allowed = _SAFE_LOSS + np.maximum(margins[risky], 0) / 2
-                step[risky] /= np.maximum((-moves[risky] / allowed).max(axis=1), 1)[:, None]
-            theta[active] += step
-            settled[active] = np.maximum(gain, loss) < _SETTLED
-            if not (firth or self._l2):  # a step that widens margins and narrows none is proof
-                separated[active] = (gain > _RECEDING) & (loss < _ROUNDING * gain)
-            active = active[~(settled | separated)[active] & np.isfinite(gain)]
-        return Refits(theta @ self._z, settled, separated)
+            theta[active], settled[active], separated[active] = self._advance(
+                theta[active], weights[active], method
+            )
+            active = active[~(settled | separated)[active]]
+        scores = self._design.scores(theta)
+        if method.firth == "flic":
+            shifts = fit_lines(scores, self._y, weights, slope=False, tolerance=1e-6).intercept
+            scores += shifts[:, None]
+        return Refits(scores, settled & np.isfinite(scores).all(axis=1), separated)
 
-    def _step(
-        self, theta: Floats, margins: Floats, counts: Floats, penalty: Floats, firth: bool
-    ) -> Floats:
-        wrong = sigmoid(-margins)
-        residuals = counts * wrong
-        variances = residuals * (1 - wrong)
-        if firth:  # each row gains half its leverage as an event, and half as a non-event
-            inverse = np.linalg.inv(self._grams(variances))[:, self._first, self._second]
-            inverse[:, self._first != self._second] *= 2
-            leverages = variances * (inverse @ self._products)
-            residuals += leverages * (wrong - 0.5)
-            variances += leverages * wrong * (1 - wrong)
-        hessians = self._grams(variances)
-        diagonal = np.arange(theta.shape[1])
-        hessians[:, diagonal, diagonal] += penalty
-        gradient = residuals @ self._signed.T - penalty * theta
-        return np.asarray(np.linalg.solve(hessians, gradient[..., None])[..., 0])
+    def _advance(self, theta: Floats, weights: Floats, method: Method) -> tuple[Floats, Any, Any]:
+        """A few iterations. The new theta, and which refits have settled or are separated."""
+        loss = SigmoidLoss(self._y[None], weights)
+        plain = Objective(self._design, loss, self._penalty(weights, method))
+        firth = FirthObjective(plain)
 
-    def _grams(self, weights: Floats) -> Floats:
-        return np.asarray((weights @ self._products.T).take(self._places, axis=1))
+        def invert(point: Point) -> InverseHessian:
+            if method.firth:
+                return firth.invert(point)
+            return InverseHessian.of(hessian(plain, "per_class", point.fitted))
 
-    def _penalty(self, weights: Floats) -> Floats:
-        """The diagonal that the ridge adds to each Hessian."""
-        if not self._l2:
-            return np.zeros((len(weights), len(self._z)))
-        if self._ridge is not None:
-            return np.tile(self._l2 * self._ridge, (len(weights), 1))
-        shares = weights / weights.sum(axis=1, keepdims=True)
-        variances = shares @ (self._z**2).T - (shares @ self._z.T) ** 2
-        variances[variances < _SINGULAR] = 1.0  # any penalty holds a constant term at 0
-        variances[:, 0] = 0.0
-        return np.asarray(self._l2 * variances)
+        evaluate = firth.evaluate if method.firth else plain.evaluate
+        if not np.isfinite((start := evaluate(theta)).value):
+            return theta, False, False
+        hessians = [Hessian(lambda point: invert(point).within_trust_region(point.theta))]
+        found = minimise(evaluate, start, hessians, _STOP)
+        if found.converged:
+            return found.theta, True, False
+        step = -invert(found.point)(found.point.gradient)
+        moves = loss.margins(self._design.scores(step)) * (weights > 0)
+        widened, narrowed = moves.max(axis=1), -moves.min(axis=1)
+        settled = np.maximum(widened, narrowed) < _SETTLED
+        # A step that widens some margins and narrows none proves separation.
+        separated = (widened > _RECEDING) & (narrowed < _ROUNDING * widened)
+        theta = np.where(settled[:, None], found.theta + step, found.theta)
+        return theta, settled, separated & (not (method.firth or method.l2))
 
-    def _is_fittable(self, weights: Floats) -> Mask:
-        events = weights @ self._y
-        fittable: Mask = (events > 0) & (events < weights.sum(axis=1))
-        if not self._l2:
+    def _penalty(self, weights: Floats, method: Method) -> Ridge | None:
+        if not method.l2:
+            return None
+        at, scales = self._design.coordinates, None
+        if method.standardize:
+            scales = moments(self._columns, weights)[1]
+            # A term that a resample has lost is held at 0 by any penalty.
+            usual = self._columns.std(axis=1)
+            scales = np.where(scales**2 > _SINGULAR * usual**2, scales, usual)
+        return Ridge(float(method.l2), scales, at)
+
+    def _is_fittable(self, weights: Floats, method: Method) -> Mask:
+        fittable: Mask = (weights @ self._y > 0) & (weights @ ~self._y > 0)
+        if not method.l2:
             # A lost term leaves a pivot no larger than what is added to the diagonal.
-            grams = self._grams(weights) / weights.shape[1] + 1e-12 * np.eye(len(self._z))
-            pivots = np.linalg.cholesky(grams).diagonal(axis1=1, axis2=2) ** 2
-            fittable &= pivots.min(axis=1) > 10 * _SINGULAR
+            grams = self._design.grams(lambda _: weights / weights.sum(axis=1, keepdims=True))
+            factors = np.linalg.cholesky(grams + 1e-12 * np.eye(self._design.size))
+            fittable &= factors.diagonal(0, 1, 2).min(axis=1) ** 2 > _SINGULAR
         return fittable

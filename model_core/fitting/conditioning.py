@@ -1,12 +1,14 @@
-"""Mending a design whose columns are redundant, or so nearly so that Z Z' loses them."""
+"""Better coordinates for a design that is ill-conditioned, rank-deficient or wider than long."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from model_core.arrays import Floats, Ints
-from model_core.fitting.design import Design
+from model_core.fitting.design import Design, StoredDesign
+from model_core.fitting.hessians import InverseHessian
 from model_core.fitting.linalg import damped_inverse_root, inflation
+from model_core.fitting.penalty import Ridge
 from model_core.parallel import map_blocks, split_rows, thread_count
 
 MAX_INFLATION = 1e8  # half the digits of float64
@@ -15,38 +17,62 @@ _UNEXPLAINED = 1e-11
 # ... or no more than the rounding of the values as given, which a large offset makes coarse.
 _ROUNDING = 1e-15
 _QR_CELLS = 1 << 16
+_WIDE = 1.5  # columns for each row
+_MAX_SPREAD = 1e8  # of the penalty's diagonal; beyond it, rounding hides the columns of small scale
+_REPEATED = 1e-6  # the squared length left of a row that the earlier ones explain
 
 
-def well_conditioned(design: Design, penalty: Floats | None = None) -> Design:
+def well_conditioned(design: Design, penalty: Ridge | None = None) -> Design:
     """The design itself if it is sound, otherwise `orthogonalised`."""
-    gram = design.grams(lambda rows: np.ones((1, rows.stop - rows.start)))
-    design.require_finite(gram)
-    if penalty is not None:
-        gram += penalty
-    root, damped = damped_inverse_root(gram)
-    sound = not damped and inflation(gram, root) <= MAX_INFLATION
-    return design if sound else orthogonalised(design, penalty)
+    gram = design.gram() + (penalty.hessian if penalty else 0.0)
+    is_sound = InverseHessian.of(gram).inflation <= MAX_INFLATION
+    return design if is_sound else orthogonalised(design, penalty)
 
 
-def orthogonalised(design: Design, penalty: Floats | None = None) -> Design:
-    """Drop the redundant columns, later ones first, and rotate the rest apart if they need it.
+def orthogonalised(design: Design, penalty: Ridge | None = None) -> Design:
+    """By QR: drop the redundant columns, later ones first, and rotate the rest apart if need be.
 
-    A penalty, here diagonal, settles every coefficient, so that nothing is dropped.
+    A penalty settles every coefficient, so that nothing is dropped.
     """
-    triangle = _triangle(design)
-    design.require_finite(triangle)
+    if not np.isfinite(triangle := _triangle(design)).all():
+        raise OverflowError
     if penalty is None:
         places = _independent(triangle, design)
         triangle = triangle[:, np.append(0, places + 1)]
     else:
         places = np.arange(design.size - 1)
-        triangle = np.vstack([triangle, np.sqrt(penalty)])
+        triangle = np.vstack([triangle, np.diag(np.sqrt(penalty.diagonal))])
     triangle = _qr_triangle(triangle) / np.sqrt(design.rows)
     rotation = np.linalg.inv(triangle).T * np.sign(triangle[0, 0])
     coordinates = design.coordinates.subset(places)
     if inflation(triangle.T @ triangle, rotation) > MAX_INFLATION / 100:
         coordinates = replace(coordinates, rotation=rotation)
     return design.recast(coordinates, places)
+
+
+def in_row_space(design: Design, penalty: Ridge | None) -> Design:
+    """A penalised design with far more columns than rows, on a basis of the space of its rows.
+
+    At the optimum the penalty's gradient balances the loss's, which is a sum of rows. So the
+    coefficients lie in that space (the representer theorem).
+    """
+    if penalty is None or design.size < _WIDE * design.rows:
+        return design
+    diagonal = penalty.diagonal[1:]
+    if diagonal.max() > _MAX_SPREAD * diagonal.min():
+        return design
+    stretch = np.sqrt(diagonal.min() / diagonal)  # makes the penalty the same in every direction
+    values = design.block(slice(None))
+    rows = values[1:].T * stretch
+    kernel = rows @ rows.T
+    kernel += 1e-13 * kernel.diagonal().mean() * np.eye(design.rows)
+    basis = damped_inverse_root(kernel)[0] @ rows
+    lengths = np.vecdot(basis, basis)
+    new = lengths > _REPEATED
+    rotation = np.zeros((1 + np.count_nonzero(new), design.size))
+    rotation[0, 0] = 1.0
+    rotation[1:, 1:] = basis[new] * stretch / np.sqrt(lengths[new, None])
+    return StoredDesign(replace(design.coordinates, rotation=rotation), rotation @ values)
 
 
 def _triangle(design: Design) -> Floats:
@@ -60,7 +86,8 @@ def _triangle(design: Design) -> Floats:
             triangle = _qr_triangle(np.hstack([triangle.T, block]).T)
         return triangle
 
-    shares = split_rows(design.rows, max(step, -(-design.rows // thread_count())))
+    threads = thread_count() if design.rows > step else 1
+    shares = split_rows(design.rows, max(step, -(-design.rows // threads)))
     return _qr_triangle(np.vstack(map_blocks(reduce, shares)))
 
 

@@ -45,21 +45,8 @@ class Coordinates:
         return intercepts, coefficients
 
     def from_raw(self, intercepts: Floats, coefficients: Floats) -> Floats:
-        """The inverse of `to_raw`; it also takes the shapes of a binary fit."""
-        slopes = np.atleast_2d(coefficients)[:, self.kept]
+        slopes = coefficients[:, self.kept]
         theta = np.column_stack([intercepts + slopes @ self.centre, slopes * self.scale])
         if self.rotation is None:
             return theta
         return np.asarray(np.linalg.lstsq(self.rotation.T, theta.T, rcond=0.0)[0].T, np.float64)
-
-    def ridge_weights(self, standardize: bool) -> Floats:
-        """What the square of each entry of an unrotated theta adds to the penalty."""
-        return np.append(0.0, np.ones_like(self.scale) if standardize else self.scale**-2)
-
-    def ridge(self, standardize: bool) -> Floats:
-        """The matrix R for which theta @ R @ theta is the sum of squared coefficients."""
-        weights = self.ridge_weights(standardize)
-        if self.rotation is None:
-            return np.diag(weights)
-        root = self.rotation * np.sqrt(weights)
-        return root @ root.T

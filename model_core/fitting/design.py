@@ -1,60 +1,39 @@
-"""The design matrix in working coordinates, as (1 + terms, rows), visited in blocks of rows."""
+"""The design matrix Z in working coordinates, as (1 + terms, rows), visited in blocks of rows."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from model_core.arrays import Floats, Ints
 from model_core.fitting.coordinates import Coordinates
+from model_core.fitting.linalg import product, transposed_product, weighted_grams
 from model_core.parallel import map_blocks, split_rows, sum_blocks
 
 # From a block's scores, which it may overwrite, to their loss and its derivative by each score.
 BlockLoss = Callable[[Floats, slice], tuple[float, Floats]]
-BlockWeights = Callable[[slice], Floats]  # (products, rows), none negative
+BlockWeights = Callable[[slice], Floats]  # (Gram matrices, rows), none negative
 
-_PASS_BYTES = 1 << 22  # a block that stays in cache between its scores and its gradient
+_PASS_CELLS = 1 << 19  # a block that stays in cache between its scores and its gradient
 _GRAM_CELLS = 1 << 18
-_MAX_WEIGHTED_CELLS = 1 << 23
-# OpenBLAS multiplies narrow matrices without repacking them, twice as fast, up to this much work.
-_NARROW = 38
-_SMALL_PRODUCT = 1_000_000
-_MAX_SUMMED_ROWS = 4096  # longer sums in single precision could hide a redundant column
-_SINGLE_SUM_ROWS = 512
-_MIN_CHUNK_ROWS = 1000
-_THREADED_WORK = 1 << 18
-_GIL_CELLS = 500  # numpy releases the GIL only for a larger result
-_FAINT = 0.1  # of the mean root weight
+_MAX_WEIGHTS = 1 << 21
 _MIN_GRAM_ROWS = 1024  # with fewer, adding up wide products costs as much as making them
+_LARGE_OFFSET = 1e3  # in SDs: a column further from 0 must be centred before it is multiplied
 
 
 class Design(ABC):
-    # (columns, rows) as they lie in memory: the caller's own, or the terms in working coordinates.
-    columns: NDArray[Any]
-
-    def __init__(
-        self, coordinates: Coordinates, size: int, rows: int, dtype: np.dtype[Any]
-    ) -> None:
+    def __init__(self, coordinates: Coordinates, columns: Floats, size: int) -> None:
         self.coordinates = coordinates
+        self.columns = columns  # (columns, rows) as they lie in memory
         self.size = size  # 1 + terms
-        self.rows = rows
-        self.dtype = dtype
-        self.blocks = split_rows(rows, _PASS_BYTES // dtype.itemsize // max(size, 16))
-
-    @property
-    @abstractmethod
-    def single(self) -> "Design | None":
-        """A copy in single precision, which is twice as quick to read, if one can be made."""
-
-    def expect_single(self) -> None:
-        """A hint that `single` will be needed, and may be made on the way of the next sweep."""
-        return
+        self.rows: int = columns.shape[1]
+        self.blocks = split_rows(self.rows, _PASS_CELLS // max(size, 16))
+        self.gram_blocks = split_rows(self.rows, max(_GRAM_CELLS // size, _MIN_GRAM_ROWS))
 
     @abstractmethod
-    def block(self, rows: slice) -> NDArray[Any]:
+    def block(self, rows: slice, dtype: DTypeLike = np.float64) -> NDArray[Any]:
         """The values of these rows, not to be changed."""
 
     @abstractmethod
@@ -65,113 +44,56 @@ class Design(ABC):
     def take(self, rows: Ints) -> "Design":
         """The design of a copy of these rows."""
 
-    def require_finite(self, result: Floats) -> None:
-        """Refuse the data if it is why `result`, a sum over them, is not finite."""
-        return
-
     def scores(self, theta: Floats) -> Floats:
         return np.hstack(map_blocks(lambda rows: theta @ self.block(rows), self.blocks))
 
     def sweep(self, theta: Floats, loss: BlockLoss) -> tuple[float, Floats]:
         """The summed loss at theta and its gradient, reading the data once."""
-        theta = theta.astype(self.dtype, copy=False)
 
         def visit(rows: slice) -> tuple[float, Floats]:
             block = self.block(rows)
-            value, residuals = loss(block_scores(theta, block), rows)
-            return value, block_gradient(residuals, block)
+            value, residuals = loss(product(theta, block), rows)
+            return value, transposed_product(residuals, block)
 
-        return self._add_up(visit)
+        return add_up(visit, self.blocks)
 
-    def _add_up(self, visit: Callable[[slice], tuple[float, Floats]]) -> tuple[float, Floats]:
-        if len(self.blocks) == 1:
-            return visit(self.blocks[0])
-        parts = map_blocks(visit, self.blocks)
-        values, gradients = zip(*parts, strict=True)
-        return sum(values), np.sum(gradients, axis=0, dtype=np.float64)
-
-    @cached_property
-    def gram_blocks(self) -> list[slice]:
-        if self.rows * self.size < 1.5 * _GRAM_CELLS:  # too little to wake a thread for
-            return self.blocks
-        return split_rows(self.rows, max(_GRAM_CELLS // self.size, _MIN_GRAM_ROWS))
-
-    def grams(self, weights: BlockWeights, count: int = 1) -> Floats:
+    def grams(self, weights: BlockWeights, dtype: DTypeLike = np.float64, count: int = 1) -> Floats:
         """Z diag(w) Z' for each row w of `weights(rows)`, of which there are about `count`."""
         blocks = self.gram_blocks
-        most_rows = max(_MAX_WEIGHTED_CELLS // (count * self.size), _MIN_GRAM_ROWS // 8)
-        if most_rows < blocks[0].stop:  # or the weighted copies would fill the memory
-            blocks = split_rows(self.rows, most_rows)
-        return self._grams(weights, blocks)
+        if count * blocks[0].stop > _MAX_WEIGHTS:
+            blocks = split_rows(self.rows, _MAX_WEIGHTS // count)
+        return sum_blocks(
+            lambda rows: weighted_grams(self.block(rows, dtype), weights(rows)), blocks
+        )
 
-    def _grams(self, weights: BlockWeights, blocks: list[slice]) -> Floats:
-        return sum_blocks(lambda rows: block_grams(self.block(rows), weights(rows)), blocks)
+    def gram(self) -> Floats:
+        return np.asarray(self.grams(lambda rows: np.ones((1, rows.stop - rows.start)))[0])
 
-
-def block_scores(theta: Floats, block: Floats) -> Floats:
-    """theta @ block, in pieces if that keeps each a small product."""
-    step = _SMALL_PRODUCT // theta.size
-    if len(theta) == 1 or not _MIN_CHUNK_ROWS < step < block.shape[1]:
-        return theta @ block
-    scores = np.empty((len(theta), block.shape[1]), block.dtype)
-    for start in range(0, block.shape[1], step):
-        np.matmul(theta, block[:, start : start + step], out=scores[:, start : start + step])
-    return scores
+    def squared_lengths(self, roots: Floats, block: Floats) -> Floats:
+        """|root @ z|^2 for each root, and each row z of one of this design's blocks."""
+        whitened = roots @ block
+        return np.asarray(np.einsum("kjn,kjn->kn", whitened, whitened))
 
 
-def block_gradient(residuals: Floats, block: Floats) -> Floats:
-    """residuals @ block.T, as a stack of products where that pays.
-
-    Short sums keep single precision accurate, and a stack lets other threads run meanwhile.
-    """
-    (vectors, rows), size = residuals.shape, len(block)
-    if block.dtype == np.float32:
-        chunks = rows // _SINGLE_SUM_ROWS + 1
-    elif vectors * size <= _GIL_CELLS and vectors * block.size >= _THREADED_WORK:
-        chunks = max(_GIL_CELLS // (vectors * size), vectors * block.size // _SMALL_PRODUCT) + 1
-    else:
-        return residuals @ block.T
-    end = rows - rows % chunks
-    left = residuals[:, :end].reshape(vectors, chunks, -1).transpose(1, 0, 2)
-    right = block[:, :end].reshape(size, chunks, -1).transpose(1, 2, 0)
-    total = np.add.reduce(left @ right, axis=0, dtype=np.float64)
-    return np.asarray(total + residuals[:, end:] @ block[:, end:].T)
-
-
-def block_grams(block: NDArray[Any], weights: Floats) -> Floats:
-    size, rows = block.shape
-    grams = np.zeros((len(weights), size, size))
-    if size > _NARROW:
-        for gram, root in zip(grams, np.sqrt(weights, dtype=block.dtype), strict=True):
-            # Single precision only steers, and can do without the rows that are fitted surely.
-            telling = root > _FAINT * root.mean() if block.dtype == np.float32 else None
-            if telling is not None and 3 * np.count_nonzero(telling) < rows:
-                scaled = block.compress(telling, axis=1) * root[telling]
-            else:
-                scaled = block * root
-            gram += scaled @ scaled.T  # numpy sees the symmetry and does half the work
-        return grams
-    weights = weights.astype(block.dtype, copy=False)
-    step = min(_SMALL_PRODUCT // size**2, _MAX_SUMMED_ROWS)
-    for start in range(0, rows, step):
-        part = block[:, start : start + step]
-        grams += (part * weights[:, None, start : start + step]) @ part.T
-    return grams
+def add_up(
+    visit: Callable[[slice], tuple[float, Floats]], blocks: list[slice]
+) -> tuple[float, Floats]:
+    """The sums of the blocks' values and of their gradients."""
+    if len(blocks) == 1:
+        return visit(blocks[0])
+    values, gradients = zip(*map_blocks(visit, blocks), strict=True)
+    return sum(values), np.sum(gradients, axis=0)
 
 
 class StoredDesign(Design):
     """A copy in working coordinates, for data small enough that copying pays."""
 
-    def __init__(self, coordinates: Coordinates, values: NDArray[Any]) -> None:
-        super().__init__(coordinates, len(values), values.shape[1], values.dtype)
-        self.values, self.columns = values, values[1:]
+    def __init__(self, coordinates: Coordinates, values: Floats) -> None:
+        super().__init__(coordinates, values[1:], len(values))
+        self.values = values
 
-    @cached_property
-    def single(self) -> Design:
-        return StoredDesign(self.coordinates, self.values.astype(np.float32))
-
-    def block(self, rows: slice) -> NDArray[Any]:
-        return self.values[:, rows]
+    def block(self, rows: slice, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+        return self.values[:, rows].astype(dtype, copy=False)
 
     def recast(self, coordinates: Coordinates, places: Ints) -> Design:
         values = self.values[np.append(0, places + 1)]
@@ -181,3 +103,73 @@ class StoredDesign(Design):
 
     def take(self, rows: Ints) -> Design:
         return StoredDesign(self.coordinates, self.values.take(rows, axis=1))
+
+
+class StreamedDesign(Design):
+    """Reads the caller's own matrix in place, in either memory order."""
+
+    def __init__(self, at: Coordinates, columns: Floats) -> None:
+        super().__init__(at, columns, 1 + len(at.kept))
+        self._kept = slice(None) if len(at.kept) == at.width else at.kept
+        # Centring and scaling can usually be applied to theta, leaving the data untouched.
+        self._in_place = (
+            at.rotation is None
+            and 2 * self.size > at.width
+            and bool((np.abs(at.centre) <= _LARGE_OFFSET * at.scale).all())
+        )
+
+    def block(self, rows: slice, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+        at, raw = self.coordinates, self.columns[self._kept, rows]
+        exact = dtype if self._in_place else np.float64  # large offsets and rotations lose digits
+        block = np.empty_like(raw, exact, shape=(self.size, raw.shape[1]))  # transposing is slow
+        block[0] = 1.0
+        block[1:] = raw
+        block -= np.append(0.0, at.centre).astype(exact)[:, None]
+        block *= np.append(1.0, 1.0 / at.scale).astype(exact)[:, None]
+        return (block if at.rotation is None else at.rotation @ block).astype(dtype, copy=False)
+
+    def recast(self, coordinates: Coordinates, places: Ints) -> Design:
+        return StreamedDesign(coordinates, self.columns)
+
+    def take(self, rows: Ints) -> Design:
+        part = StreamedDesign(self.coordinates, take_rows(self.columns, rows))
+        return part if self._in_place else StoredDesign(self.coordinates, part.block(slice(None)))
+
+    def scores(self, theta: Floats) -> Floats:
+        if not self._in_place:
+            return super().scores(theta)
+        intercepts, slopes = self.coordinates.to_raw(theta)
+        parts = map_blocks(lambda rows: slopes @ self.columns[:, rows], self.blocks)
+        return np.asarray(np.hstack(parts) + intercepts[:, None])
+
+    def sweep(self, theta: Floats, loss: BlockLoss) -> tuple[float, Floats]:
+        if not self._in_place:
+            return super().sweep(theta, loss)
+        at = self.coordinates
+        intercepts, slopes = at.to_raw(theta)
+
+        def visit(rows: slice) -> tuple[float, Floats]:
+            block = self.columns[:, rows]
+            scores = product(slopes, block)
+            scores += intercepts[:, None]
+            value, residuals = loss(scores, rows)
+            totals = residuals.sum(axis=1, keepdims=True)
+            return value, np.concatenate((totals, transposed_product(residuals, block)), axis=1)
+
+        value, raw = add_up(visit, self.blocks)
+        by_slope = (raw[:, 1:][:, self._kept] - raw[:, :1] * at.centre) / at.scale
+        return value, np.concatenate((raw[:, :1], by_slope), axis=1)
+
+
+def take_rows(columns: Floats, rows: Ints) -> Floats:
+    """columns[:, rows] in the same memory order, gathered along whichever axis is contiguous."""
+    taken = np.empty_like(columns, shape=(len(columns), len(rows)))
+    if columns.flags.f_contiguous:  # "clip" spares numpy a buffer
+        parts = split_rows(len(rows), _GRAM_CELLS // max(len(columns), 1))
+        map_blocks(lambda part: columns.T.take(rows[part], 0, taken.T[part], "clip"), parts)
+    elif columns.flags.c_contiguous:
+        parts = split_rows(len(columns), max(1, _GRAM_CELLS // len(rows)))
+        map_blocks(lambda part: columns[part].take(rows, 1, taken[part], "clip"), parts)
+    else:
+        taken[:] = columns[:, rows]
+    return taken

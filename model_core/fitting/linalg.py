@@ -1,4 +1,4 @@
-"""Factorising stacks of symmetric positive definite matrices, on numpy alone."""
+"""Matrix products shaped for BLAS, and factorisations of stacks of symmetric matrices."""
 
 from functools import cache
 from typing import Any
@@ -7,10 +7,57 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_core.arrays import Floats
-from model_core.fitting.arguments import extreme_scale
 
+# OpenBLAS multiplies narrow matrices without repacking them, twice as fast, up to this much work.
+_SMALL_PRODUCT = 1_000_000
+_NARROW = 38
+_MAX_SUMMED_ROWS = 4096  # longer sums in single precision could hide a redundant column
+_MAX_WEIGHTED_CELLS = 1 << 21
+_THREADED_WORK = 1 << 18
+_GIL_CELLS = 500  # numpy releases the GIL only for a larger result
 _LEAF_SIZE = 40
 _JITTERS = (1e-14, 1e-11, 1e-8, 1e-5, 1e-2, 1.0)
+
+
+def product(theta: Floats, block: Floats) -> Floats:
+    """theta @ block, in pieces if that keeps each a small product."""
+    step = _SMALL_PRODUCT // max(theta.size, 1)
+    if len(theta) == 1 or not 1000 < step < block.shape[1]:
+        return theta @ block
+    scores = np.empty((len(theta), block.shape[1]))
+    for start in range(0, block.shape[1], step):
+        np.matmul(theta, block[:, start : start + step], out=scores[:, start : start + step])
+    return scores
+
+
+def transposed_product(residuals: Floats, block: Floats) -> Floats:
+    """residuals @ block.T, as a stack of products where that lets other threads run meanwhile."""
+    (vectors, rows), size = residuals.shape, len(block)
+    if vectors * size > _GIL_CELLS or vectors * block.size < _THREADED_WORK:
+        return residuals @ block.T
+    chunks = max(_GIL_CELLS // (vectors * size), vectors * block.size // _SMALL_PRODUCT) + 1
+    end = rows - rows % chunks
+    left = residuals[:, :end].reshape(vectors, chunks, -1).transpose(1, 0, 2)
+    right = block[:, :end].reshape(size, chunks, -1).transpose(1, 2, 0)
+    return np.asarray((left @ right).sum(axis=0) + residuals[:, end:] @ block[:, end:].T)
+
+
+def weighted_grams(block: NDArray[Any], weights: Floats) -> Floats:
+    """block diag(w) block' for each row w of `weights`."""
+    size, rows = block.shape
+    grams = np.zeros((len(weights), size, size))
+    if size > _NARROW:
+        for gram, root in zip(grams, np.sqrt(weights, dtype=block.dtype), strict=True):
+            scaled = block * root
+            gram += scaled @ scaled.T  # numpy sees the symmetry and does half the work
+        return grams
+    weights = weights.astype(block.dtype, copy=False)
+    most_rows = _MAX_WEIGHTED_CELLS // (len(weights) * size) + 1
+    step = min(_SMALL_PRODUCT // size**2, _MAX_SUMMED_ROWS, most_rows)
+    for start in range(0, rows, step):
+        part = block[:, start : start + step]
+        grams += (part * weights[:, None, start : start + step]) @ part.T
+    return grams
 
 
 def inverse_root(matrices: NDArray[Any]) -> NDArray[Any]:
@@ -52,7 +99,7 @@ def damped_inverse_root(matrices: Floats) -> tuple[Floats, bool]:
             return inverse_root(matrices + jitter * lift), True
         except np.linalg.LinAlgError:
             continue
-    raise extreme_scale()  # only an overflow defeats every jitter
+    raise OverflowError  # nothing else defeats every jitter
 
 
 def inflation(matrices: NDArray[Any], roots: NDArray[Any]) -> float:

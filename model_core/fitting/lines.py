@@ -1,21 +1,23 @@
 """The calibration line, logit P(y) = intercept + slope x score, for many sets of scores at once."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from model_core.arrays import Floats, Mask
-from model_core.links import log_sigmoid, sigmoid
+from model_core.fitting.design import add_up
+from model_core.fitting.hessians import InverseHessian
+from model_core.fitting.losses import SigmoidLoss
+from model_core.fitting.newton import Hessian, Stop, minimise
+from model_core.fitting.objective import Point
+from model_core.parallel import split_rows, sum_blocks
 
-_MAX_STEPS = 100
-_MAX_HALVINGS = 60
-_SAFE_MOVE = 1.0  # a Newton step that moves no score further than this lowers the loss
+_MAX_ITERATIONS = 100
 _SAME_SCORE = 1e-9
-_BLOCK_CELLS = 1 << 15  # stays in cache
+_BLOCK_CELLS = 1 << 16  # stays in cache
 
 
-@dataclass(frozen=True, slots=True)
-class Lines:
+class Lines(NamedTuple):
     """One entry for each set of scores; NaN where no finite line is best."""
 
     intercept: Floats
@@ -23,97 +25,84 @@ class Lines:
     standard_error: Floats  # of the slope if it was fitted, else of the intercept
 
 
-def log_loss(scores: Floats, y: Mask) -> Floats:
-    """The mean over the last axis."""
-    total = sum(
-        log_sigmoid(scores[..., rows] * (2.0 * y[..., rows] - 1)).sum(axis=-1)
-        for rows in _blocks(scores)
-    )
-    return np.asarray(-total / scores.shape[-1])
-
-
-def fit_lines(scores: Floats, y: Mask, *, slope: bool, tolerance: float = 1e-7) -> Lines:
-    """Newton's method on (sets, rows) arrays. Without `slope`, that is held at 1."""
-    y = np.broadcast_to(y, scores.shape)
+def fit_lines(
+    scores: Floats, y: Mask, weights: Floats | None = None, *, slope: bool, tolerance: float = 1e-10
+) -> Lines:
+    """`scores` is (sets, rows), and `weights` that or (rows,). Without `slope`, that is 1."""
     results = np.full((3, len(scores)), np.nan)
+
+    def solve(sets: slice | Mask) -> Floats | None:
+        counts = weights if weights is None or weights.ndim == 1 else weights[sets]
+        return _solve(scores[sets], SigmoidLoss(y[None], counts), slope, tolerance)
+
     with np.errstate(all="ignore"):
-        if (usable := _has_optimum(scores, y, slope)).all():
-            results[:] = _newton(scores, y, slope, tolerance)
-        elif usable.any():
-            results[:, usable] = _newton(scores[usable], y[usable], slope, tolerance)
+        usable = _has_optimum(scores, y, weights, slope)
+        if (
+            usable.any()
+            and (together := solve(slice(None) if usable.all() else usable)) is not None
+        ):
+            results[:, usable] = together
+        elif usable.sum() > 1:  # one set has no answer, which must not cost the others theirs
+            for place in np.flatnonzero(usable):
+                if (alone := solve(slice(place, place + 1))) is not None:
+                    results[:, place] = alone[:, 0]
     return Lines(*results)
 
 
-def _has_optimum(scores: Floats, y: Mask, slope: bool) -> Mask:
+def _has_optimum(scores: Floats, y: Mask, weights: Floats | None, slope: bool) -> Mask:
     """Both outcomes must occur and, for a slope, their scores must overlap."""
-    if not slope:
-        return np.asarray(y.any(axis=1) & ~y.all(axis=1))
     for rows in (slice(0, 200), slice(None)):  # the first few rows usually settle it
-        part, events = scores[:, rows], y[:, rows]
+        part, counted = scores[:, rows], True if weights is None else weights[..., rows] > 0
         (low, high), (other_low, other_high) = (
             (np.where(own, part, np.inf).min(axis=1), np.where(own, part, -np.inf).max(axis=1))
-            for own in (events, ~events)
+            for own in (y[rows] & counted, ~y[rows] & counted)
         )
-        overlap: Mask = np.minimum(high - other_low, other_high - low) > _SAME_SCORE
-        if overlap.all():
+        overlap = np.minimum(high - other_low, other_high - low)
+        if (usable := overlap > (_SAME_SCORE if slope else -np.inf)).all():
             break
-    return overlap
+    return np.asarray(usable)
 
 
-def _newton(scores: Floats, y: Mask, slope: bool, tolerance: float) -> Floats:
-    centre = scores.mean(axis=1)
-    x = scores - centre[:, None]
-    reach = np.maximum(x.max(axis=1), -x.min(axis=1))
-    line = np.array([centre, np.ones_like(centre)])  # the scores as they are
+def _solve(scores: Floats, loss: SigmoidLoss, slope: bool, tolerance: float) -> Floats | None:
+    """Theta holds the intercept and any slope on the standardised scores."""
+    centre = scores.mean(axis=1, keepdims=True)
+    x = scores - centre
+    spread = np.sqrt(np.vecdot(x, x) / x.shape[1])[:, None] if slope else np.ones_like(centre)
+    if slope:
+        x /= spread
+    blocks = split_rows(x.shape[1], max(_BLOCK_CELLS // len(x), 4096))
 
-    def loss(at: Floats) -> Floats:
-        return log_loss(at[0, :, None] + at[1, :, None] * x, y)
+    def sums(values: Floats, rows: slice) -> Floats:
+        """Of the values times each term: (sets, terms)."""
+        totals = values.sum(axis=1, keepdims=True)
+        return np.hstack([totals, np.vecdot(values, x[:, rows])[:, None]]) if slope else totals
 
-    for iteration in range(_MAX_STEPS):
-        step, variance = _step(line, x, y, slope)
-        move = np.abs(step[0]) + np.abs(step[1]) * reach
-        if not (move <= _SAFE_MOVE).all():
-            before = loss(line)
-            if not iteration:  # far out, there is no curvature to steer by
-                share = y.mean(axis=1)
-                flat = np.array([np.log(share / (1 - share)), np.full_like(share, not slope)])
-                if (better := loss(flat) < before).any():
-                    line[:, better] = flat[:, better]
-                    continue
-            step = np.nan_to_num(step)
-            step[0] = step[0] if slope else np.clip(step[0], -reach - 5, reach + 5)
-            for _ in range(_MAX_HALVINGS):
-                if not (worse := ~(loss(line + step) <= before + 1e-13)).any():
-                    break
-                step[:, worse] /= 2
-        line += step
-        if not (move > tolerance).any():
-            break
-    found = np.array([line[0] - line[1] * centre, line[1], np.sqrt(variance)])
-    return np.where(move <= tolerance, found, np.nan)
+    def evaluate(theta: Floats) -> Point:
+        fitted = np.empty_like(x)
 
+        def visit(rows: slice) -> tuple[float, Floats]:
+            line = theta[:, :1] + (theta[:, 1:] * x[:, rows] if slope else x[:, rows])
+            losses, residuals, fitted[:, rows] = loss.evaluate(line, rows)
+            return float(losses.sum()), sums(residuals, rows)
 
-def _step(line: Floats, x: Floats, y: Mask, slope: bool) -> tuple[Floats, Floats]:
-    """Newton's step, and the variance of the last free parameter."""
-    sums = np.zeros((5, len(x)))
-    for rows in _blocks(x):
-        part = x[:, rows]
-        risks = sigmoid(line[0, :, None] + line[1, :, None] * part)
-        residuals, weights = y[:, rows] - risks, risks * (1 - risks)
-        sums[:2] += residuals.sum(axis=1), weights.sum(axis=1)
-        if slope:
-            weights *= part
-            sums[2:] += np.vecdot(residuals, part), weights.sum(axis=1), np.vecdot(weights, part)
-    residual, weight, residual_x, weight_x, weight_xx = sums
-    if not slope:
-        return np.array([residual / weight, np.zeros_like(weight)]), 1 / weight
-    mean = weight_x / weight
-    variance = 1 / (weight_xx - mean * weight_x)
-    tilt = (residual_x - mean * residual) * variance
-    return np.array([residual / weight - mean * tilt, tilt]), variance
+        return Point(theta, *add_up(visit, blocks), fitted)
 
+    def invert(point: Point) -> InverseHessian:
+        def visit(rows: slice) -> Floats:
+            variances = loss.variances(point.fitted, rows)
+            by_term = [variances, variances * x[:, rows]] if slope else [variances]
+            return np.stack([sums(values, rows) for values in by_term], axis=1)
 
-def _blocks(scores: Floats) -> list[slice]:
-    rows = scores.shape[-1]
-    width = max(_BLOCK_CELLS * rows // scores.size, 256)
-    return [slice(start, start + width) for start in range(0, rows, width)]
+        return InverseHessian.of(sum_blocks(visit, blocks))
+
+    start = evaluate(np.hstack([centre, spread]) if slope else centre)  # the scores as they are
+    if not np.isfinite(start.gradient).all():
+        return None
+    hessians = [Hessian(lambda point: invert(point).within_trust_region(point.theta))]
+    found = minimise(evaluate, start, hessians, Stop(_MAX_ITERATIONS, 0.0, tolerance, tolerance))
+    if not found.converged:
+        return None
+    slopes = found.theta[:, 1:] / spread if slope else spread
+    # The roots are lower triangular, so the last entry is the last parameter's standard error.
+    errors = invert(found.point).roots[:, -1, -1:] / spread
+    return np.hstack([found.theta[:, :1] - slopes * centre, slopes, errors]).T

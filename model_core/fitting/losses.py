@@ -1,45 +1,75 @@
-"""Log losses as functions of the scores, which are (score vectors, rows).
+"""The log losses, as functions of scores of shape (score vectors, rows).
 
-A loss leaves a `fitted` array of the same shape, from which its second derivatives follow.
 A margin is the lead of a row's own class over a rival: the larger, the smaller the loss.
 """
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from model_core.arrays import Floats, Ints
-from model_core.fitting.arguments import Codes
-from model_core.links import Kind
+from model_core.arrays import Floats, Ints, Mask
+from model_core.links import LARGEST_EXPONENT
+from model_core.methods import Kind
+from model_core.sample.sample import Sample
 
-_LARGEST_EXPONENT = 700.0
+ALL_ROWS = slice(None)
 _COMPACT_CELLS = 1 << 17  # above this, labels are kept as bytes and converted as they are used
 
 
 class Loss(ABC):
-    def __init__(self, kind: Kind, codes: Codes, classes: int) -> None:
-        self.kind = kind
-        self.codes = codes
-        self.classes = classes
-        self.vectors = 1 if kind == "binary" else classes
-        # Whether each row belongs to the class of each score vector.
-        self.own = codes == np.arange(classes - self.vectors, classes, dtype=np.uint8)[:, None]
-        own = [np.count_nonzero(members) for members in self.own]
-        self.counts: Ints = np.array([len(codes) - own[0], *own] if kind == "binary" else own)
-        self._label_type = np.float64 if self.own.size <= _COMPACT_CELLS else np.int8
+    """`own` says whether each row is of each vector's class. It and `weights` broadcast."""
 
-    def take(self, rows: Ints) -> "Loss":
-        return make_loss(self.kind, self.codes[rows], self.classes)
+    def __init__(self, own: Mask, weights: Floats | None = None) -> None:
+        self.own, self.weights = own, weights
+        self.vectors = len(own)
+        labels = own.astype(np.float64 if own.size <= _COMPACT_CELLS else np.int8)
+        self._labels = self._encode(labels)
+
+    def evaluate(self, scores: Floats, rows: slice = ALL_ROWS) -> tuple[Floats, Floats, Floats]:
+        """Weighted losses, their derivatives, and the fitted values. Overwrites `scores`."""
+        labels = self._labels[:, rows].astype(np.float64, copy=False)
+        losses, residuals, fitted = self._pointwise(scores, labels)
+        if self.weights is not None:
+            losses *= self.weights[..., rows]
+            residuals *= self.weights[..., rows]
+        return losses, residuals, fitted
+
+    def weighted(self, values: Floats, rows: slice = ALL_ROWS) -> Floats:
+        return values if self.weights is None else values * self.weights[..., rows]
+
+    def variances(self, fitted: Floats, rows: slice = ALL_ROWS) -> Floats:
+        """The second derivative of these rows' losses by each of their scores."""
+        part = fitted[:, rows]
+        return self.weighted(part * (1.0 - part), rows)
+
+    def take(self, rows: Ints, factors: Floats | None = None) -> Self:
+        """The loss of these rows, with their weights multiplied by `factors`."""
+        weights = factors
+        if self.weights is not None:
+            weights = self.weights[rows] * (1.0 if factors is None else factors)
+        return type(self)(self.own.take(rows, axis=1), weights)
+
+    def classes(self) -> list[Mask]:
+        """The rows of each class."""
+        return [~self.own[0], self.own[0]] if self.vectors == 1 else list(self.own)
+
+    def totals(self) -> tuple[Floats, float]:
+        """The weight of each vector's class, and of all rows."""
+        if self.weights is None:
+            return np.array(list(map(np.count_nonzero, self.own)), np.float64), self.own.shape[1]
+        return np.array([self.weights @ own for own in self.own]), float(self.weights.sum())
 
     @abstractmethod
-    def evaluate(self, scores: Floats, rows: slice, fitted: Floats) -> tuple[Floats, Floats]:
-        """Losses, with rows on the last axis, and their derivatives. Overwrites both arrays."""
+    def _encode(self, labels: NDArray[Any]) -> NDArray[Any]: ...
+
+    @abstractmethod
+    def _pointwise(self, scores: Floats, labels: Floats) -> tuple[Floats, Floats, Floats]: ...
 
     @abstractmethod
     def margins(self, scores: Floats) -> Floats:
-        """Margins of all rows, in the shape of the scores."""
+        """Of all rows, in the shape of the scores."""
 
     @abstractmethod
     def null_model(self, shares: Floats) -> tuple[Floats, float]:
@@ -47,45 +77,27 @@ class Loss(ABC):
 
 
 class SigmoidLoss(Loss):
-    """ln(1 + exp(-margin)) for each score vector apart: binary and one-vs-all.
+    """ln(1 + exp(-margin)), for each score vector apart: binary, one-vs-all, or many refits.
 
-    `fitted` is the probability of the wrong answer, which keeps its precision as it nears 0.
+    The fitted value is the probability of the wrong answer, which keeps its precision near 0.
     """
 
-    def __init__(self, kind: Kind, codes: Codes, classes: int) -> None:
-        super().__init__(kind, codes, classes)
-        self._against: NDArray[Any] = 1 - 2 * self.own.astype(self._label_type)
+    def _encode(self, labels: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(1 - 2 * labels)  # -1 for the vector's own class
 
-    def evaluate(self, scores: Floats, rows: slice, fitted: Floats) -> tuple[Floats, Floats]:
-        against = self._against[:, rows].astype(np.float64, copy=False)
-        scores *= against
-        if scores.max() < _LARGEST_EXPONENT:
+    def _pointwise(self, scores: Floats, labels: Floats) -> tuple[Floats, Floats, Floats]:
+        scores *= labels
+        if scores.max() < LARGEST_EXPONENT:
             odds = np.exp(scores, out=scores)
             losses = np.log1p(odds)
         else:
-            odds = np.exp(np.minimum(scores, _LARGEST_EXPONENT))
+            odds = np.exp(np.minimum(scores, LARGEST_EXPONENT))
             losses = np.maximum(np.log1p(odds), scores)
         odds /= odds + 1.0
-        fitted[:] = odds
-        return losses, np.multiply(odds, against, out=odds)
-
-    def change(self, moves: Floats, rows: slice, fitted: Floats) -> tuple[Floats, Floats]:
-        """What `evaluate` gains when the scores behind `fitted` move a little.
-
-        Nothing large is subtracted, so rounding errors are in proportion to the moves.
-        """
-        against = self._against[:, rows].astype(moves.dtype)
-        moves *= against
-        growth = np.expm1(moves, out=moves)
-        growth *= fitted  # of 1 + the odds, as a share
-        losses = np.log1p(growth)
-        growth /= growth + 1.0
-        growth *= 1.0 - fitted
-        fitted += growth
-        return losses, np.multiply(growth, against, out=growth)
+        return losses, odds * labels, odds
 
     def margins(self, scores: Floats) -> Floats:
-        return np.asarray(scores * -self._against)
+        return np.asarray(scores * -self._labels)
 
     def null_model(self, shares: Floats) -> tuple[Floats, float]:
         log_others = np.log1p(-shares)
@@ -94,28 +106,27 @@ class SigmoidLoss(Loss):
 
 
 class SoftmaxLoss(Loss):
-    """ln(sum of exp(scores)) - the row's own score. `fitted` holds the probabilities."""
+    """ln(sum of exp(scores)) - the row's own score. The fitted values are the probabilities."""
 
-    def __init__(self, kind: Kind, codes: Codes, classes: int) -> None:
-        super().__init__(kind, codes, classes)
-        self._targets: NDArray[Any] = self.own.astype(self._label_type)
+    def _encode(self, labels: NDArray[Any]) -> NDArray[Any]:
+        return labels
 
-    def evaluate(self, scores: Floats, rows: slice, fitted: Floats) -> tuple[Floats, Floats]:
-        targets = self._targets[:, rows].astype(np.float64, copy=False)
+    def _pointwise(self, scores: Floats, labels: Floats) -> tuple[Floats, Floats, Floats]:
         scores -= scores.max(axis=0)
-        own_scores = np.einsum("kn,kn->n", scores, targets)
+        own_scores = np.einsum("kn,kn->n", scores, labels)
         np.exp(scores, out=scores)
         totals = scores.sum(axis=0)
-        np.multiply(scores, 1.0 / totals, out=fitted)
-        return np.log(totals) - own_scores, np.subtract(fitted, targets, out=scores)
+        scores *= 1.0 / totals
+        return np.log(totals) - own_scores, scores - labels, scores
 
     def margins(self, scores: Floats) -> Floats:
-        return np.asarray(np.einsum("kn,kn->n", scores, self._targets) - scores)
+        return np.asarray(np.einsum("kn,kn->n", scores, self._labels) - scores)
 
     def null_model(self, shares: Floats) -> tuple[Floats, float]:
         logs = np.log(shares)
         return logs - logs.mean(), -float(shares @ logs)
 
 
-def make_loss(kind: Kind, codes: Codes, classes: int) -> Loss:
-    return (SoftmaxLoss if kind == "softmax" else SigmoidLoss)(kind, codes, classes)
+def make_loss(kind: Kind, sample: Sample) -> Loss:
+    own = sample.indicators(1 if kind == "binary" else sample.classes)
+    return (SoftmaxLoss if kind == "softmax" else SigmoidLoss)(own, sample.weights)

@@ -1,134 +1,129 @@
-"""Newton's method with a line search, made quasi-Newton (L-BFGS) where Hessians are dear."""
+"""The one Newton loop: damped by a line search, and quasi-Newton (L-BFGS) between Hessians.
+
+A Hessian can cost many evaluations of the objective, so it is kept as the preconditioner of L-BFGS
+until the observed rate of convergence says that a new or a better one would pay. See Nocedal and
+Wright, Numerical Optimization, sections 3.1 and 7.2.
+"""
 
 import math
 from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from model_core.arrays import Floats
-from model_core.fitting.result import Solution
+from model_core.fitting.objective import Point
 
-Evaluate = Callable[[Floats], tuple[float, Floats]]
+Evaluate = Callable[[Floats], Point]
+Inverse = Callable[[Floats], Floats]  # multiplies a gradient by an inverse Hessian
 
 _MEMORY = 8
-_SUFFICIENT_DECREASE = 1e-4
-_VALUE_NOISE = 1e-12  # relative rounding in a summed loss
+_ARMIJO = 1e-4
 _MAX_BACKTRACKS = 40
-_FAR = 1e-3  # a Newton decrement above which the optimum is still several steps away
-_NEGLIGIBLE = 1e-22  # and one at which a step is under 1e-11 standard errors
-_PATIENCE = 8  # iterations without a new low before rounding is taken to have won
-_BEST_RATE = 1e-3
-_FIRST_ESCAPE_CHECK = 7
+_DATED = 1e-3  # the fall in the objective, as a share, after which a new Hessian would differ
+_CHEAP = 1.2  # a Hessian's cost, up to which it is renewed at every step far from the optimum
+# Newton decrements, as shares of the objective's value.
+_FAR = 1e-5
+_ROUNDING = 1e-12
+_NEGLIGIBLE = 1e-25
+_PATIENCE = 8  # iterations without progress, at the level of rounding
+_FASTEST_RATE, _SLOWEST_RATE = 5e-3, 0.9
 
 
-class Point(NamedTuple):
-    theta: Floats
-    value: float
-    gradient: Floats
+class Hessian(NamedTuple):
+    """One way to compute or approximate the Hessian."""
+
+    invert: Callable[[Point], Inverse]
+    cost: float = 0.0  # in evaluations of the objective
+    exact: bool = True
 
 
-class Curvature(Protocol):
-    """An inverse Hessian, and the judgement of when a new one is worth its cost."""
-
-    cheap: bool  # worth renewing at every step while the optimum is far
-    exact: bool  # once renewed, it has nothing to learn from earlier steps
-
-    def solve(self, gradient: Floats) -> Floats: ...
-
-    def renew(self, point: Point) -> None: ...
-
-    def worth_renewing(self, point: Point, passes_left: float) -> bool: ...
-
-
-@dataclass(frozen=True, slots=True)
-class Stop:
-    """Stop at a small Newton decrement, or once every coefficient has settled."""
+class Stop(NamedTuple):
+    """Stop at a small Newton decrement, or once every entry of theta has settled."""
 
     max_iterations: int
-    decrement: float = _NEGLIGIBLE
-    absolute: Floats | None = None  # the error allowed in each entry of theta ...
+    decrement: float = 0.0
+    absolute: Floats | float | None = None  # the error allowed in each entry ...
     relative: float = 0.0  # ... plus this share of the entry
 
-    def excess(self, theta: Floats, step: Floats, decrement: float) -> float:
+    def excess(self, point: Point, step: Floats, decrement: float) -> float:
         """The size of a step, as a multiple of the error allowed."""
-        by_decrement = math.sqrt(decrement / self.decrement)
+        excess = math.sqrt(decrement / (self.decrement + _NEGLIGIBLE * abs(point.value) + 1e-300))
         if self.absolute is None:
-            return by_decrement
-        allowed = self.absolute + self.relative * np.abs(theta)
-        return min(by_decrement, float((np.abs(step) / allowed).max()))
+            return excess
+        allowed = self.absolute + self.relative * np.abs(point.theta)
+        return min(excess, float((np.abs(step) / allowed).max()))
+
+
+class Minimum(NamedTuple):
+    theta: Floats
+    value: float
+    iterations: int
+    converged: bool
+    unbounded: bool
+    point: Point  # the last one evaluated, which is at most one small step from theta
+    inverse: Inverse
 
 
 def minimise(
     evaluate: Evaluate,
     point: Point,
-    curvature: Curvature,
+    hessians: Sequence[Hessian],
     stop: Stop,
-    escapes: Callable[[Floats], bool] | None = None,
-    first_step: Floats | None = None,
-) -> Solution:
-    """Descend from `point`, the latest one evaluated. `escapes` may call a hopeless search off."""
-    memory = _Memory()
-    progress = _Progress()
-    next_check = _FIRST_ESCAPE_CHECK
+    inverse: Inverse | None = None,
+    is_unbounded: Callable[[Point], bool] | None = None,
+) -> Minimum:
+    """Descend from `point`. `hessians` run from rough to exact; `inverse` is an earlier one.
+
+    A search whose steps do not shrink asks `is_unbounded`, less and less often, whether to give up.
+    """
+    preconditioner, progress = _Preconditioner(hessians, point, inverse), _Progress()
+    is_fresh, next_check, converged, unbounded = inverse is None, 7, False, False
     for iteration in range(1, stop.max_iterations + 1):
-        renewed = iteration > 1 and curvature.cheap and progress.decrement > _FAR
-        if renewed:
-            _renew(curvature, memory, progress, point)
-        if iteration == 1 and first_step is not None:
-            step, decrement = first_step, abs(float(np.vdot(point.gradient, first_step)))
-        else:
-            step, decrement = memory.step(point.gradient, curvature)
-        if renewed and decrement > _FAR and stop.absolute is not None:
-            excess = math.inf  # not worth measuring
-        else:
-            excess = stop.excess(point.theta, step, decrement)
-        if progress.settled(decrement, excess):
-            return Solution(point.theta - step, point.value - decrement / 2, iteration, True)
-        if not renewed and curvature.worth_renewing(point, progress.passes_left(decrement, excess)):
-            _renew(curvature, memory, progress, point)
-            step, decrement = memory.step(point.gradient, curvature)
-            excess, renewed = stop.excess(point.theta, step, decrement), True
-        if escapes and iteration >= (next_check if renewed else 2 * next_check):
-            if escapes(point.theta):
-                return Solution(point.theta, point.value, iteration, False, separated=True)
+        is_far = progress.decrement > _FAR * abs(point.value)
+        if not is_fresh and (is_fresh := is_far and preconditioner.is_cheap):
+            preconditioner.renew(point, progress)
+        step, decrement = preconditioner.step(point.gradient)
+        excess = stop.excess(point, step, decrement)
+        if progress.error_after(decrement, excess) <= 1:
+            theta, value = point.theta - step, point.value - decrement / 2
+            return Minimum(theta, value, iteration, True, False, point, preconditioner.inverse)
+        if not is_fresh and preconditioner.is_due(point, progress.steps_left(decrement, excess)):
+            preconditioner.renew(point, progress)
+            step, decrement = preconditioner.step(point.gradient)
+            excess = stop.excess(point, step, decrement)
+        if is_unbounded and iteration >= next_check and excess > progress.excess / 2:
+            if unbounded := is_unbounded(point):
+                break
             next_check = iteration + iteration // 2
-        progress.record(decrement, excess)
         following, length = _line_search(evaluate, point, step, decrement)
-        if following is None or progress.stalled:
-            at_rounding = decrement < 1e-10 and excess < 1e4
-            return Solution(point.theta, point.value, iteration, at_rounding)
-        progress.trusted = length == 1
-        if not (curvature.cheap and curvature.exact and decrement > _FAR):
-            memory.add(following.theta - point.theta, following.gradient - point.gradient)
-        point = following
-    return Solution(point.theta, point.value, stop.max_iterations, False)
-
-
-def _renew(curvature: Curvature, memory: "_Memory", progress: "_Progress", point: Point) -> None:
-    curvature.renew(point)
-    progress.rates.clear()
-    memory.forget(keep=0 if curvature.exact else 2)
+        progress.record(decrement, excess, length, point.value)
+        if following is None or progress.idle >= _PATIENCE:
+            converged = decrement < _ROUNDING * abs(point.value) and excess < 1e2
+            break
+        preconditioner.learn(point, following)
+        point, is_fresh = following, False
+    theta, value = point.theta, point.value
+    return Minimum(theta, value, iteration, converged, unbounded, point, preconditioner.inverse)
 
 
 def _line_search(
     evaluate: Evaluate, point: Point, step: Floats, decrement: float
 ) -> tuple[Point | None, float]:
-    """The first of ever shorter moves against `step` to lower the value enough, and its length."""
+    """Backtrack along -step until the Armijo condition holds. The point, and the step length."""
     length, theta = 1.0, point.theta - step
-    noise = _VALUE_NOISE * (1 + abs(point.value))
+    noise = _ROUNDING * (1 + abs(point.value))
     for _ in range(_MAX_BACKTRACKS):
-        value, gradient = evaluate(theta)
-        rise = value - point.value
-        if abs(rise) < noise:  # the values cannot tell, but the slopes at both ends can
-            rise = -length * (decrement + float(np.vdot(gradient, step))) / 2
-        if rise <= -_SUFFICIENT_DECREASE * length * decrement:
-            return Point(theta, value, gradient), length
+        trial = evaluate(theta)
+        rise = trial.value - point.value
+        if abs(rise) < noise:  # lost in rounding: use the trapezoid rule on the two slopes
+            rise = -length * (decrement + float(np.vdot(trial.gradient, step))) / 2
+        if rise <= -_ARMIJO * length * decrement:
+            return trial, length
         parabola = length * decrement / (2 * (rise + length * decrement))
         length *= min(0.5, max(0.1, parabola))
-        # Where the loss is flat the Newton step is astronomical: come back in one go.
+        # Where the loss is flat the Newton step is enormous: come back in one go.
         length = min(length, float((4 + np.abs(point.theta).max()) / np.abs(step).max()))
         if length < 1e-3 and length * decrement < noise:
             break
@@ -136,72 +131,90 @@ def _line_search(
     return None, 0.0
 
 
-class _Memory:
-    """The latest steps, which correct an inexact inverse Hessian (Nocedal's two loops)."""
-
-    def __init__(self) -> None:
-        self._pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
-
-    def add(self, move: Floats, change: Floats) -> None:
-        if (bend := float(np.vdot(move, change))) > 0:
-            self._pairs.append((move, change, bend))
-
-    def forget(self, keep: int) -> None:
-        while len(self._pairs) > keep:
-            self._pairs.popleft()
-
-    def step(self, gradient: Floats, curvature: Curvature) -> tuple[Floats, float]:
-        """The step to subtract, and the decrement: twice the fall in value that it promises."""
-        rest, shares = gradient, []
-        for move, change, bend in reversed(self._pairs):
-            shares.append(np.vdot(move, rest) / bend)
-            rest = rest - shares[-1] * change
-        step = curvature.solve(rest)
-        if self._pairs:  # rescale a dated Hessian to the bend of the latest step
-            _, change, bend = self._pairs[-1]
-            step *= min(max(bend / np.vdot(change, curvature.solve(change)), 0.1), 100.0)
-        for move, change, bend in self._pairs:
-            step += (shares.pop() - np.vdot(change, step) / bend) * move
-        return step, abs(float(np.vdot(gradient, step)))
-
-
 class _Progress:
     """How fast the steps shrink, and from that, how much error is left."""
 
     def __init__(self) -> None:
-        self.decrement = math.inf
-        self.excess = math.inf
-        self.rates: deque[float] = deque(maxlen=3)  # since the curvature was renewed
-        self.trusted = False  # a step that had to be cut short says nothing about the rate
-        self._lowest = math.inf
-        self._idle = 0
+        self.decrement = self.excess = self._lowest = math.inf
+        self.rates: deque[float] = deque(maxlen=3)  # since the Hessian was renewed
+        self.idle = 0
+        self._was_full_step = False
 
     def _rate(self, decrement: float) -> float:
-        return math.sqrt(decrement / self.decrement) if self.trusted else 0.9
+        if not (self._was_full_step and self.decrement):
+            return _SLOWEST_RATE
+        return max(math.sqrt(decrement / self.decrement), _FASTEST_RATE)
 
-    def settled(self, decrement: float, excess: float) -> bool:
-        """Whether the error after this step, a geometric series of further steps, is allowed."""
-        if excess == math.inf:
-            return False
+    def error_after(self, decrement: float, excess: float) -> float:
+        """What a step leaves: a geometric series of further steps, at twice the recent rate."""
         rate = max(self._rate(decrement), excess / self.excess, *list(self.rates)[1:][-1:])
-        rate = min(max(2 * rate, _BEST_RATE), 0.9)
-        return excess * rate / (1 - rate) <= 1
+        rate = min(2 * rate, _SLOWEST_RATE)
+        return excess * rate / (1 - rate)
 
-    def passes_left(self, decrement: float, excess: float) -> float:
-        """How many more steps the present curvature needs, at its recent rate."""
+    def steps_left(self, decrement: float, excess: float) -> float:
+        """At the mean recent rate; 0 before there is any."""
         if self.decrement == math.inf:
             return 0.0
         rates = [*list(self.rates)[1:], self._rate(decrement)]
-        gain = -sum(math.log(max(rate, _BEST_RATE)) for rate in rates) / len(rates)
-        return math.log(max(excess, 1.0)) / max(gain, 0.01)
+        return math.log(max(excess, 1.0)) / max(-sum(map(math.log, rates)) / len(rates), 0.01)
 
-    def record(self, decrement: float, excess: float) -> None:
+    def record(self, decrement: float, excess: float, length: float, value: float) -> None:
         self.rates.append(self._rate(decrement))
-        self.decrement, self.excess = decrement, excess
-        self._idle = 0 if decrement < self._lowest / 2 or decrement > 1e-10 else self._idle + 1
-        if not self._idle:
-            self._lowest = min(self._lowest, decrement)
+        self.decrement, self.excess, self._was_full_step = decrement, excess, length == 1
+        self.idle += 1
+        if decrement < self._lowest / 2 or decrement > _ROUNDING * abs(value):
+            self.idle, self._lowest = 0, min(self._lowest, decrement)
 
-    @property
-    def stalled(self) -> bool:
-        return self._idle >= _PATIENCE
+
+class _Preconditioner:
+    """An inverse Hessian, corrected by the latest steps."""
+
+    def __init__(self, hessians: Sequence[Hessian], point: Point, inverse: Inverse | None) -> None:
+        self._hessian, *self._better = hessians
+        self.inverse = inverse or self._hessian.invert(point)
+        self._value = math.inf if inverse else point.value  # at which it was computed
+        self.is_cheap = self._hessian.cost <= _CHEAP and not self._better
+        self._history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
+        self._age = self._steps_of_kind = 0
+
+    def is_due(self, point: Point, steps_left: float) -> bool:
+        """Whether to renew, perhaps with the next better Hessian.
+
+        One is bought once the steps without it have cost half as much, and those left cost more.
+        """
+
+        def pays(hessian: Hessian, steps_made: int) -> bool:
+            return steps_made >= hessian.cost / 2 and steps_left > hessian.cost + 2
+
+        if self._better and pays(self._better[0], self._steps_of_kind):
+            self._hessian, self._steps_of_kind = self._better.pop(0), 0
+            return True
+        is_dated = self._value > (1 + _DATED) * point.value or self._age >= _MEMORY
+        return is_dated and pays(self._hessian, self._age)
+
+    def renew(self, point: Point, progress: _Progress) -> None:
+        self.inverse, self._value, self._age = self._hessian.invert(point), point.value, 0
+        progress.rates.clear()
+        while len(self._history) > (0 if self._hessian.exact else 2):
+            self._history.popleft()
+
+    def learn(self, point: Point, following: Point) -> None:
+        self._age += 1
+        self._steps_of_kind += 1
+        move, change = following.theta - point.theta, following.gradient - point.gradient
+        if (curvature := float(np.vdot(move, change))) > 0:
+            self._history.append((move, change, curvature))
+
+    def step(self, gradient: Floats) -> tuple[Floats, float]:
+        """The step to subtract, by the two-loop recursion, and its Newton decrement."""
+        rest, shares = gradient, []
+        for move, change, curvature in reversed(self._history):
+            shares.append(np.vdot(move, rest) / curvature)
+            rest = rest - shares[-1] * change
+        step = self.inverse(rest)
+        if self._history:  # rescale a dated Hessian to the curvature along the latest step
+            _, change, curvature = self._history[-1]
+            step *= min(max(curvature / np.vdot(change, self.inverse(change)), 0.1), 100.0)
+        for move, change, curvature in self._history:
+            step += (shares.pop() - np.vdot(change, step) / curvature) * move
+        return step, abs(float(np.vdot(gradient, step)))

@@ -1,23 +1,23 @@
 """What a solver hands back, and what `fit` makes of it."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from model_core import links
 from model_core.arrays import Floats, Ints
+from model_core.fitting.objective import Objective
+from model_core.methods import Firth, Kind
 
-Firth = bool | Literal["flic"]
 
+class Solution(NamedTuple):
+    """Where a solver stopped, in the working coordinates of `objective`."""
 
-@dataclass(slots=True)
-class Solution:
-    """Where a solver stopped, in the working coordinates of its design."""
-
-    theta: Floats  # (score vectors, 1 + terms), the intercept first
-    value: float  # summed over rows, with the penalty
+    objective: Objective
+    theta: Floats
+    value: float  # summed over rows, with any penalty
     iterations: int
     converged: bool
     separated: bool = False
@@ -28,10 +28,10 @@ class Solution:
 class Fit:
     """A fitted model, per unit of the columns of X."""
 
-    kind: links.Kind
+    kind: Kind
     classes: NDArray[Any]  # sorted; if binary, the second is class +1
-    coefficients: Floats  # (d,) if binary, otherwise (k, d)
-    intercept: Floats  # () if binary, otherwise (k,)
+    intercepts: Floats  # (score vectors,): one if binary, otherwise one for each class
+    slopes: Floats  # (score vectors, columns)
     converged: bool
     iterations: int
     solver: str
@@ -45,12 +45,25 @@ class Fit:
     separated: tuple[int, ...] = ()  # the columns that leave the fit with no finite optimum
     firth_intercept: float | None = None  # Firth's own intercept, which "flic" then replaces
 
+    @property
+    def intercept(self) -> Floats:
+        """A scalar if binary, otherwise (classes,)."""
+        return self._flattened(self.intercepts)
+
+    @property
+    def coefficients(self) -> Floats:
+        """(columns,) if binary, otherwise (classes, columns)."""
+        return self._flattened(self.slopes)
+
     def scores(self, X: ArrayLike) -> Floats:
         """Log odds: (rows,) if binary, otherwise (classes, rows)."""
         scores: Floats = self.coefficients @ np.asarray(X, dtype=np.float64).T
-        scores += self.intercept if self.kind == "binary" else self.intercept[:, None]
+        scores += self.intercept if self.kind == "binary" else self.intercepts[:, None]
         return scores
 
     def probabilities(self, X: ArrayLike) -> Floats:
         """Probabilities, in the shape of `scores`."""
         return links.probabilities(self.kind, self.scores(X))
+
+    def _flattened(self, by_score: Floats) -> Floats:
+        return by_score[0] if self.kind == "binary" else by_score

@@ -2,23 +2,24 @@
 
 import numpy as np
 
-from model_core.arrays import Floats, Ints
+from model_core.arrays import Ints
 from model_core.fitting.design import Design
 from model_core.fitting.losses import Loss
-from model_core.fitting.objective import Objective
 from model_core.fitting.optimum import Settings, find_optimum
+from model_core.fitting.result import Solution
 from model_core.fitting.separation import separate_alone
 
 _MAX_PRUNED = 16  # each column costs a fit, and a longer list is no use to a reader anyway
 _TRIAL = Settings(max_iterations=100)
 
 
-def responsible_columns(design: Design, fitted: Objective, theta: Floats) -> tuple[int, ...]:
+def responsible_columns(design: Design, solution: Solution) -> tuple[int, ...]:
     """Every column that separates alone, and a small set of the others if they do so together.
 
-    `design` is unrotated; `fitted` and `theta` are those of the fit that was found separated.
+    `design` is the unrotated one of the fit that was found separated.
     """
-    loss, at = fitted.loss, fitted.design.coordinates
+    loss, at = solution.objective.loss, solution.objective.design.coordinates
+    theta = solution.theta
     places = np.searchsorted(design.coordinates.kept, at.kept)
     alone = separate_alone(design, loss)[places]
     strength = np.ptp(np.vstack([at.unrotated(theta), np.zeros(len(places) + 1)]), axis=0)[1:]
@@ -51,4 +52,4 @@ def _separate(design: Design, loss: Loss, places: Ints) -> bool:
         return False
     places = np.sort(places)
     part = design.recast(design.coordinates.subset(places), places)
-    return find_optimum(part, loss, _TRIAL)[1].separated
+    return find_optimum(part, loss, _TRIAL).separated

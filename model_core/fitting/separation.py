@@ -1,7 +1,7 @@
 """Proof of separation: a direction that widens some margins and narrows none.
 
 Along such a direction the loss falls for ever. A search that follows it leaves some margins small
-while the rest grow. So the candidate is the part of theta that moves none of the small margins.
+while the rest grow, so the candidate is the part of theta that moves none of the small margins.
 It is checked against every row, which a strong but finite fit cannot pass.
 """
 
@@ -9,12 +9,12 @@ import numpy as np
 
 from model_core.arrays import Floats, Mask
 from model_core.fitting.design import Design
-from model_core.fitting.hessians import coupled, forms, pairs, whole_form
-from model_core.fitting.linalg import damped_inverse_root, inflation
-from model_core.fitting.losses import Loss
-from model_core.fitting.objective import Objective
+from model_core.fitting.hessians import InverseHessian, coupled, exact_form, forms, pairs
+from model_core.fitting.losses import Loss, SoftmaxLoss
+from model_core.fitting.objective import Objective, Point
 from model_core.parallel import map_blocks
 
+_SURE = 1e-3  # until some row is fitted this surely, no direction has been followed far
 _SMALL_MARGIN = 4.0
 _ROUNDS = 4
 _REAL_MOVE = 1e-3
@@ -22,58 +22,53 @@ _ROUNDING = 1e-10  # of a margin, as a share of the widest
 _NULL_EIGENVALUE = 1e-12
 
 
-def recedes(objective: Objective, theta: Floats) -> bool:
+def is_separated(objective: Objective, subsample: Objective | None, point: Point) -> bool:
+    if point.fitted.min() >= _SURE:
+        return False
+    theta, is_softmax = point.theta, isinstance(objective.loss, SoftmaxLoss)
+    has_hessian = exact_form(objective) in forms(objective)
+    if subsample and has_hessian:  # its small margins alone often leave no direction free
+        small = _margins(subsample, theta) < _SMALL_MARGIN
+        if _free_part(subsample, theta, small) is None:
+            return False
     margins = _margins(objective, theta)
-    staying = margins < _SMALL_MARGIN
+    small = margins < _SMALL_MARGIN
     for _ in range(_ROUNDS):
         # One-vs-all is separated if any one of its models is.
-        axis = None if objective.loss.kind == "softmax" else 1
+        axis = None if is_softmax else 1
         widest = margins.max(axis=axis, keepdims=True)
         narrowed = margins < -_ROUNDING * widest
         if ((widest > _REAL_MOVE) & ~narrowed.any(axis=axis, keepdims=True)).any():
             return True
-        if _too_large(objective):
+        if not has_hessian:
             return bool(separate_alone(objective.design, objective.loss).any())
-        staying |= narrowed
-        direction = _free_part(objective, theta, staying)
-        if direction is None:
+        small |= narrowed
+        if (direction := _free_part(objective, theta, small)) is None:
             return False
         margins = _margins(objective, direction)
     return False
-
-
-def may_recede(sample: Objective, theta: Floats) -> bool:
-    """False if the small margins in a sample of the rows already leave no direction free."""
-    if _too_large(sample):
-        return True
-    return _free_part(sample, theta, _margins(sample, theta) < _SMALL_MARGIN) is not None
 
 
 def _margins(objective: Objective, theta: Floats) -> Floats:
     return objective.loss.margins(objective.design.scores(theta))
 
 
-def _too_large(objective: Objective) -> bool:
-    return whole_form(objective) not in forms(objective)
-
-
-def _free_part(objective: Objective, theta: Floats, staying: Mask) -> Floats | None:
-    """Theta projected on the directions that move no staying margin, if there are any."""
-    design, classes = objective.design, objective.loss.classes
-    if objective.loss.kind != "softmax":
-        return _null_part(design.grams(lambda rows: staying[:, rows].astype(np.float64)), theta)
+def _free_part(objective: Objective, theta: Floats, small: Mask) -> Floats | None:
+    """Theta projected on the directions that move no small margin, if there are any."""
+    design, classes = objective.design, objective.loss.vectors
+    if not isinstance(objective.loss, SoftmaxLoss):
+        return _null_part(design.grams(lambda rows: small[:, rows].astype(np.float64)), theta)
     first, second = pairs(classes)
 
-    def both_stay(rows: slice) -> Floats:
-        return (staying[first, rows] & staying[second, rows]).astype(np.float64)
+    def both_small(rows: slice) -> Floats:
+        return (small[first, rows] & small[second, rows]).astype(np.float64)
 
-    part = _null_part(coupled(design, classes, both_stay), (theta[1:] - theta[0]).reshape(1, -1))
+    part = _null_part(coupled(design, classes, both_small), (theta[1:] - theta[0]).reshape(1, -1))
     return None if part is None else np.append(np.zeros(design.size), part).reshape(theta.shape)
 
 
 def _null_part(grams: Floats, vectors: Floats) -> Floats | None:
-    roots, damped = damped_inverse_root(grams)
-    if not damped and inflation(grams, roots) < 0.01 / _NULL_EIGENVALUE:
+    if InverseHessian.of(grams).inflation < 0.01 / _NULL_EIGENVALUE:
         return None
     values, bases = np.linalg.eigh(grams)
     null = values <= _NULL_EIGENVALUE * values[:, -1:]
@@ -84,10 +79,10 @@ def separate_alone(design: Design, loss: Loss) -> Mask:
     """Whether some threshold on each column has whole classes on either side; ties may touch it."""
     low, high = _class_ranges(design, loss)
     alone = np.zeros(design.size - 1, dtype=bool)
-    for one in range(loss.classes):
+    for one in range(len(low)):
         below, above = high <= high[one], low >= high[one]
-        others = np.arange(loss.classes) != one
-        if loss.kind == "softmax":
+        others = np.arange(len(low)) != one
+        if isinstance(loss, SoftmaxLoss):
             alone |= (below | above).all(axis=0) & above[others].any(axis=0)
         else:
             alone |= above[others].all(axis=0) | (high[others] <= low[one]).all(axis=0)
@@ -96,10 +91,11 @@ def separate_alone(design: Design, loss: Loss) -> Mask:
 
 def _class_ranges(design: Design, loss: Loss) -> tuple[Floats, Floats]:
     """The least and the greatest value of each column in each class: (classes, columns)."""
+    classes = loss.classes()
 
     def visit(rows: slice) -> Floats:
-        block, codes = design.block(rows)[1:], loss.codes[rows]
-        members = (block.compress(codes == one, axis=1) for one in range(loss.classes))
+        block = design.block(rows)[1:]
+        members = (block.compress(own[rows], axis=1) for own in classes)
         return np.array(
             [(m.min(axis=1, initial=np.inf), m.max(axis=1, initial=-np.inf)) for m in members]
         )

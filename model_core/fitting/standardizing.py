@@ -3,10 +3,9 @@
 import numpy as np
 
 from model_core.arrays import Floats, Ints
-from model_core.fitting.arguments import extreme_scale, require_finite
 from model_core.fitting.coordinates import Coordinates
-from model_core.fitting.design import Design, StoredDesign, block_gradient
-from model_core.fitting.streamed import StreamedDesign, take_rows
+from model_core.fitting.design import Design, StoredDesign, StreamedDesign, take_rows
+from model_core.fitting.linalg import transposed_product
 from model_core.parallel import map_blocks, split_rows
 
 _STORED_CELLS = 1 << 18
@@ -16,18 +15,18 @@ _ROUNDING = 1e-14  # a column whose SD is below this share of its mean varies by
 _EXTREME = 1e100  # beyond this scale, or below its inverse, squares near the limits of float64
 
 
-def standardized(columns: Floats, roughly: bool = False) -> Design:
-    """The design of the columns that vary, each with mean 0 and population SD 1.
+def standardized(columns: Floats) -> Design:
+    """The design of the columns that vary, each with a mean near 0 and an SD near 1.
 
-    `roughly` saves a pass over a large matrix, for solvers to which the scale is all the same.
+    Newton's method does not depend on the scale, so a pilot of a long matrix's rows will do.
     """
     if columns.size <= _STORED_CELLS:
         return _stored(columns)
-    if not roughly or columns.shape[1] < 2 * _PILOT_ROWS:
+    if columns.shape[1] < 2 * _PILOT_ROWS:
         return StreamedDesign(varying(columns, *moments(columns)), columns)
     mean, sd = moments(take_rows(columns, spread_rows(columns.shape[1], _PILOT_ROWS)))
     if len(flat := np.flatnonzero(sd <= _ROUNDING * np.abs(mean))):
-        mean[flat], sd[flat] = moments(columns, flat)
+        mean[flat], sd[flat] = moments(columns, which=flat)
     return StreamedDesign(varying(columns, mean, sd), columns)
 
 
@@ -55,20 +54,27 @@ def spread_rows(rows: int, count: int) -> Ints:
     return np.asarray(places, dtype=np.intp)
 
 
-def moments(columns: Floats, which: Ints | slice = slice(None)) -> tuple[Floats, Floats]:
-    """The mean and population SD of some or all columns, in one pass."""
-    first = columns[which, :1]
+def moments(
+    columns: Floats, weights: Floats | None = None, which: Ints | slice = slice(None)
+) -> tuple[Floats, Floats]:
+    """The mean and population SD of some or all columns, in one pass.
+
+    `weights` is (rows,), or (sets, rows) for a mean and SD under each set.
+    """
+    first, count = columns[which, :1], columns.shape[1]
 
     def visit(rows: slice) -> tuple[Floats, Floats]:
         shifted = columns[which, rows] - first
-        ones = np.ones((1, shifted.shape[1]))
-        sums = block_gradient(ones, shifted)
-        return sums[0], block_gradient(ones, np.square(shifted, out=shifted))[0]
+        part = np.atleast_2d(np.ones(shifted.shape[1]) if weights is None else weights[..., rows])
+        sums = transposed_product(part, shifted)
+        return sums, transposed_product(part, np.square(shifted, out=shifted))
 
     # A row lies within sqrt(rows) SDs of the mean, which bounds the cancellation below.
-    rows = columns.shape[1]
-    parts = map_blocks(visit, split_rows(rows, _MOMENT_CELLS // max(len(first), 4)))
-    shift, square = np.sum(parts, axis=0) / rows
+    parts = map_blocks(visit, split_rows(count, _MOMENT_CELLS // max(len(first), 4)))
+    sums = np.sum(parts, axis=0).reshape(
+        2, *(() if weights is None else weights.shape[:-1]), len(first)
+    )
+    shift, square = sums / (count if weights is None else weights.sum(axis=-1, keepdims=True))
     return first[:, 0] + shift, np.sqrt(np.maximum(square - shift**2, 0.0))
 
 
@@ -76,13 +82,12 @@ def varying(columns: Floats, mean: Floats, sd: Floats) -> Coordinates:
     """Coordinates for the columns that are not constant."""
     width = len(columns)
     if not sd.max(initial=0.0) < _EXTREME:
-        require_finite(columns)
-        raise extreme_scale()
+        raise OverflowError
     varies = sd > _ROUNDING * np.abs(mean) + 1 / _EXTREME
     if varies.all():
         return Coordinates(width, np.arange(width), mean, sd)
     if any(np.ptp(columns[j]) for j in np.flatnonzero(~varies & (np.abs(mean) < 1 / _EXTREME))):
-        raise extreme_scale()
+        raise OverflowError
     kept = np.flatnonzero(varies)
     return Coordinates(width, kept, mean[kept], sd[kept])
 

@@ -1,120 +1,93 @@
-"""A model's scores against the outcomes: overall, for each class and within subgroups."""
+"""The figures with their intervals, as records: overall, for each class and within subgroups."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from model_core.arrays import Floats, Ints, Mask
-from model_core.data.dataset import Grouping
-from model_core.links import Kind, log_sigmoid, sigmoid
-from model_core.metrics.performance import score_performance
+from model_core.intervals import finite, interval, wald, wilson
+from model_core.metrics.figures import Figures, Named, figures, label_counts
+from model_core.metrics.scored import Scored
 from model_core.model.evidence import SMALLEST_GROUP, Assessment, Performance, Subgroups
-from model_core.model.intervals import finite, wilson
+from model_core.sample.sample import Grouping, Sample, whole
 
-
-@dataclass(frozen=True)
-class Scored:
-    """Rows with their outcome, and the log odds of each class against the rest."""
-
-    classes: Sequence[str]
-    threshold: float
-    log_odds: Floats  # (1, rows) for the event of a binary model, else (classes, rows)
-    y: Ints
-
-    @property
-    def binary(self) -> bool:
-        return len(self.log_odds) == 1
-
-    def own(self) -> Mask:
-        """Whether each row is of the class of each row of `log_odds`."""
-        return np.asarray(self.y == np.arange(self.binary, len(self.classes))[:, None])
-
-    def by_class(self) -> list[tuple[str, Floats, Mask]]:
-        return list(zip(self.classes[self.binary :], self.log_odds, self.own(), strict=True))
-
-    def take(self, rows: Ints) -> "Scored":
-        return replace(self, log_odds=self.log_odds.take(rows, axis=1), y=self.y[rows])
-
-    def confusion(self) -> Ints:
-        log_odds, size = self.log_odds, len(self.classes)
-        labels = sigmoid(log_odds[0]) >= self.threshold if self.binary else log_odds.argmax(axis=0)
-        return np.bincount(self.y * size + labels, minlength=size * size).reshape(size, size)
-
-    def multiclass_log_loss(self) -> float:
-        return float(-log_sigmoid(self.log_odds[self.y, np.arange(len(self.y))]).mean())
-
-
-def class_log_odds(kind: Kind, scores: Floats) -> Floats:
-    """From a model's scores, (1 or classes, rows), without passing through rounded risks."""
-    if kind == "binary":
-        return scores
-    if kind == "one_vs_all":
-        scores = log_sigmoid(scores)
-    best = scores.argmax(axis=0), np.arange(scores.shape[1])
-    logs: Floats = scores - scores[best]
-    shares = np.exp(logs)
-    shares[best] = 0.0
-    rivals = shares.sum(axis=0)
-    logs -= np.log1p(rivals - shares)
-    logs[best] = -np.log(np.maximum(rivals, 1e-300))
-    return logs
-
-
-def label_counts(confusion: Ints, binary: bool) -> dict[str, tuple[int, int]]:
-    """The numerator and denominator of each proportion that describes the labels."""
-    counts = {"accuracy": (int(confusion.trace()), int(confusion.sum()))}
-    if binary:
-        (true_negatives, false_positives), (false_negatives, true_positives) = confusion.tolist()
-        counts |= {
-            "sensitivity": (true_positives, true_positives + false_negatives),
-            "specificity": (true_negatives, true_negatives + false_positives),
-            "ppv": (true_positives, true_positives + false_positives),
-            "npv": (true_negatives, true_negatives + false_negatives),
-        }
-    return counts
+# Fewer events, or fewer non-events, leave calibration too uncertain to judge.
+ENOUGH_EVENTS = 100
 
 
 def assess(scored: Scored) -> Assessment:
-    overall, per_class = _performance(scored)
-    confusion = scored.confusion()
-    figures: dict[str, Any] = dict(overall)
-    for name, (right, of) in label_counts(confusion, scored.binary).items():
+    found, totals = _measure(scored), scored.sample.class_totals()
+    fields: dict[str, Any] = dict(_overall(scored, found))
+    for name, ((right,), (of,)) in label_counts(found.confusion, scored).items():
         if of:
-            figures |= {name: right / of, f"{name}_ci95": wilson(right, of)}
+            fields |= {name: min(right / of, 1.0), f"{name}_ci95": wilson(right, of)}
+    per_class = {
+        name: _performance(
+            {k: v[:, i] for k, v in found.per_class.items()}, totals.sum(), totals[i]
+        )
+        for i, name in enumerate(() if scored.binary else scored.classes)
+    }
     return Assessment(
-        **figures,
+        **fields,
         threshold=scored.threshold if scored.binary else None,
-        confusion_matrix=confusion.tolist(),
+        confusion_matrix=whole(found.confusion[0]),
         per_class=per_class,
     )
 
 
 def assess_subgroups(scored: Scored, groupings: Mapping[str, Grouping]) -> Subgroups:
-    def within(rows: Ints) -> Performance:
-        if len(rows) < SMALLEST_GROUP:
-            return Performance(n=len(rows))
-        return _performance(scored.take(rows))[0]
+    def within(part: Scored) -> Performance:
+        if (total := part.sample.total()) < SMALLEST_GROUP:
+            return Performance(n=round(total))
+        return _overall(part, _measure(part))
 
     return {
         column: {
-            level: within(np.flatnonzero(grouping.positions == position))
+            level: within(scored.take(np.flatnonzero(grouping.positions == position)))
             for position, level in enumerate(grouping.levels)
         }
         for column, grouping in groupings.items()
     }
 
 
-def _performance(scored: Scored) -> tuple[Performance, dict[str, Performance]]:
-    per_class = {name: score_performance(odds, own) for name, odds, own in scored.by_class()}
-    if scored.binary:
-        return per_class[scored.classes[1]], {}
-    areas = [one.auc for one in per_class.values() if one.auc is not None]
-    overall = Performance(
-        n=len(scored.y),
-        auc=sum(areas) / len(areas) if areas else None,
-        brier=sum(one.brier or 0.0 for one in per_class.values()),
-        log_loss=finite(scored.multiclass_log_loss()),
-    )
-    return overall, per_class
+def binary_performance(probability: ArrayLike, y: ArrayLike) -> Performance:
+    """From probabilities of the event and 0/1 outcomes."""
+    # A probability of exactly 0 or 1 has been rounded: take the nearest that has log odds.
+    risks = np.clip(np.asarray(probability, dtype=np.float64), 1e-300, 1 - 2.0**-53)
+    if not risks.size:
+        return Performance(n=0, events=0)
+    sample = Sample(np.asarray(y, dtype=np.uint8), 2)
+    scored = Scored(("0", "1"), 0.5, np.log(risks / (1 - risks))[None], sample)
+    return _overall(scored, _measure(scored))
+
+
+def _measure(scored: Scored) -> Figures:
+    with np.errstate(all="ignore"):  # a figure that overflows or is undefined is stored as None
+        return figures(scored, scored.log_odds[None], scored.sample.weights, errors=True)
+
+
+def _overall(scored: Scored, found: Figures) -> Performance:
+    totals = found.confusion[0].sum(axis=1)
+    return _performance(found.overall, totals.sum(), totals[1] if scored.binary else None)
+
+
+def _performance(found: Named, total: float, events: float | None) -> Performance:
+    values = {name: float(figure[0]) for name, figure in found.items()}
+    fields: dict[str, Any] = {
+        name: finite(value) for name, value in values.items() if name in Performance.model_fields
+    }
+    if events is not None:
+        for name in ("auc", "brier"):
+            fields[f"{name}_ci95"] = wald(values[name], values[f"{name}_se"], 0.0, 1.0)
+        for name in ("calibration_intercept", "calibration_slope"):
+            fields[f"{name}_ci95"] = wald(values[name], values[f"{name}_se"])
+        risk, events, total = values["mean_risk"], float(events), float(total)
+        fields |= {
+            "events": round(events),
+            "observed_expected_ratio": finite(events / total / risk),
+            "observed_expected_ratio_ci95": interval(
+                *(end / risk for end in wilson(events, total))
+            ),
+        }
+    return Performance(n=round(total), **fields)

@@ -1,10 +1,13 @@
 """The aggregates behind the plots: ROC, calibration, the spread of risks and net benefit."""
 
+from typing import Any
+
 import numpy as np
 
 from model_core.arrays import Floats, Ints, Mask
+from model_core.intervals import Z_95, wilson
 from model_core.links import sigmoid
-from model_core.metrics.assessment import Scored
+from model_core.metrics.scored import Scored
 from model_core.model.evidence import (
     MAX_PLOTTED_CLASSES,
     SMALLEST_GROUP,
@@ -13,7 +16,8 @@ from model_core.model.evidence import (
     ObservedRisk,
     RiskBin,
 )
-from model_core.model.intervals import Z_95, wilson
+from model_core.sample.ranked import Ranked
+from model_core.sample.sample import whole
 
 _THRESHOLDS = np.arange(1, 100) / 100
 _FINE_GROUPS = 100
@@ -24,29 +28,29 @@ _SMOOTH_POINTS = 25
 _DIGITS = 5
 
 
-def plot_data(scored: Scored) -> tuple[dict[str, Curves], list[NetBenefit]]:
-    """Curves by class, and the decision curve of a binary model."""
+def plot_data(scored: Scored) -> dict[str, Any]:
+    """The fields `curves`, by class, and `net_benefit`, for a binary model."""
     if len(scored.classes) > MAX_PLOTTED_CLASSES:
-        return {}, []
+        return {}
     curves: dict[str, Curves] = {}
-    for name, log_odds, own in scored.by_class():
-        ranking = _Ranking(sigmoid(log_odds), own)
+    by_class = zip(scored.classes[scored.binary :], scored.log_odds, scored.own(), strict=True)
+    for name, log_odds, own in by_class:
+        ranking = _Ranking(sigmoid(log_odds), own, scored.sample.weights)
         if ranking.rows >= SMALLEST_GROUP:
             curves[name] = ranking.curves()
-    return curves, ranking.net_benefit() if scored.binary else []
+    return {"curves": curves, "net_benefit": tuple(ranking.net_benefit() if scored.binary else ())}
 
 
 class _Ranking:
     """Rows in order of risk. A cut is the number of rows below a boundary."""
 
-    def __init__(self, risks: Floats, y: Mask) -> None:
-        self._event_risks = np.sort(risks.compress(y))
-        self._risks = np.sort(risks)
-        self.rows = len(risks)
+    def __init__(self, risks: Floats, y: Mask, weights: Floats | None) -> None:
+        self._all, self._events = Ranked(risks, weights), Ranked.among(risks, weights, y)
+        self._risks, self.rows = self._all.values, self._all.total
 
     def curves(self) -> Curves:
         fine = self._groups(_FINE_GROUPS)
-        coarse = self._groups(min(_COARSE_GROUPS, self.rows // 20 + 1))
+        coarse = self._groups(min(_COARSE_GROUPS, int(self.rows) // 20 + 1))
         return Curves(
             roc=_roc(fine),
             calibration=_smooth(fine),
@@ -58,9 +62,9 @@ class _Ranking:
         )
 
     def net_benefit(self) -> list[NetBenefit]:
-        events = len(self._event_risks)
-        found = events - self._event_risks.searchsorted(_THRESHOLDS)
-        flagged = self.rows - self._risks.searchsorted(_THRESHOLDS)
+        events = self._events.total
+        found = events - self._events.below(_THRESHOLDS)
+        flagged = self.rows - self._all.below(_THRESHOLDS)
         odds = _THRESHOLDS / (1 - _THRESHOLDS)
         model = (found - (flagged - found) * odds) / self.rows
         treat_all = (events - (self.rows - events) * odds) / self.rows
@@ -71,36 +75,38 @@ class _Ranking:
 
     def _groups(self, count: int) -> Floats:
         """Rows, events and mean risk, (3, groups), of near-equal groups that keep ties together."""
-        ends = self._risks[np.arange(1, count + 1) * self.rows // count - 1]
-        cuts = np.append(0, self._risks.searchsorted(ends, side="right"))
-        cuts = cuts[_far_enough_apart(cuts)]
-        rows = np.diff(cuts)
-        return np.array([rows, self._events(cuts), np.add.reduceat(self._risks, cuts[:-1]) / rows])
+        ends = self._all.at(np.arange(1, count) * self.rows // count - 1.0)
+        cuts = np.r_[0, self._risks.searchsorted(ends, side="right"), len(self._risks)]
+        cuts = cuts[_far_enough_apart(self._all.weight_of_first(cuts))]
+        rows, events = self._between(cuts)
+        weighted = self._risks if self._all.weights is None else self._risks * self._all.weights
+        return np.array([rows, events, np.add.reduceat(weighted, cuts[:-1]) / rows])
 
-    def _events(self, cuts: Ints) -> Ints:
-        below = self._event_risks.searchsorted(self._risks[cuts[1:] - 1], side="right")
-        return np.diff(below, prepend=0)
+    def _between(self, cuts: Ints) -> Floats:
+        """The rows and the events, (2, groups)."""
+        rows = np.diff(self._all.weight_of_first(cuts))
+        events = np.diff(self._events.below(self._risks[cuts[1:] - 1], "right"), prepend=0)
+        return np.array([rows, np.minimum(events, rows)])
 
     def _histogram(self) -> list[RiskBin]:
         top = next(axis for axis in _RISK_AXES if axis >= self._risks[-1])
         edges = np.linspace(0, top, _RISK_BINS + 1).round(_DIGITS)
-        cuts = np.append(self._risks.searchsorted(edges[:-1]), self.rows)
-        kept = _far_enough_apart(cuts)
+        cuts = np.append(self._risks.searchsorted(edges[:-1]), len(self._risks))
+        kept = _far_enough_apart(self._all.weight_of_first(cuts))
         starts = cuts.searchsorted(cuts[kept[:-1]], side="right") - 1  # past any empty bins
         ends = cuts.searchsorted(cuts[kept[1:]])
         return [
-            RiskBin(low=low, high=high, events=events, others=rows - events)
-            for low, high, events, rows in zip(
+            RiskBin(low=low, high=high, events=events, others=max(rows - events, 0))
+            for low, high, rows, events in zip(
                 edges[starts].tolist(),
                 edges[ends].tolist(),
-                self._events(cuts[kept]).tolist(),
-                np.diff(cuts[kept]).tolist(),
+                *whole(self._between(cuts[kept])),
                 strict=True,
             )
         ]
 
 
-def _far_enough_apart(cuts: Ints) -> list[int]:
+def _far_enough_apart(cuts: Floats) -> list[int]:
     """The places of the first cut, the last, and those between that leave no group too small."""
     kept, counts = [0], cuts.tolist()
     for place, cut in enumerate(counts):

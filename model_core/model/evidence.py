@@ -5,13 +5,26 @@ A figure is None where it is undefined or too large for a float.
 
 from typing import Literal
 
-from model_core.data.dataset import RowFlow
+from model_core.intervals import Interval
 from model_core.model.record import Count, Notice, Probability, Record
 
-Interval = tuple[float, float]
 # No stored mean or point of a curve stands for fewer patients than this.
 SMALLEST_GROUP = 5
 MAX_PLOTTED_CLASSES = 12
+
+
+class RowFlow(Record):
+    """Where every row went."""
+
+    rows_read: Count
+    rows_used: Count
+    events: Count | None = None
+    """Rows with the event, in a binary model."""
+    class_counts: dict[str, Count] = {}
+    dropped: dict[str, Count] = {}
+    """Rows left out, by cause. Each row counts once."""
+    missing: dict[str, Count] = {}
+    """Missing cells among the rows read, by column."""
 
 
 class Estimate(Record):

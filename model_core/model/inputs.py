@@ -1,20 +1,41 @@
-"""A model's inputs, and the matrix that carries their values.
+"""A model's inputs. Their values travel as one float64 matrix of shape (inputs, rows)."""
 
-Values travel as one float64 matrix of shape (inputs, rows). A number is itself; a category or a
-yes/no answer is the position of its level. `MISSING` and `UNREADABLE` mark the other cells.
-"""
-
-import math
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from model_core.model.record import Count, Label, Record
-from model_core.options import Declaration
-from model_core.values.levels import YES_NO_PAIRS, level_key
+from model_core.model.record import Count, Label, Number, Record, Text
+from model_core.values.levels import ANSWERS, YES_NO_PAIRS, are_numbers, level_key
+from model_core.values.markers import MARKERS, markers_among
+from model_core.values.vocabulary import Vocabulary
 
-MISSING = math.nan
-UNREADABLE = math.inf
+InputType = Literal["number", "boolean", "category"]
+
+
+class Declaration(Record):
+    """What the user knows about one column."""
+
+    unit: Annotated[str, Field(max_length=40)] | None = None
+    min: Number | None = None
+    """The lowest value allowed. Replaces the limit drawn from the training data."""
+    max: Number | None = None
+    """The highest value allowed. Replaces the limit drawn from the training data."""
+    reference: Label | None = None
+    """A category's reference level, or a number's value in the typical patient."""
+    missing_values: tuple[Label, ...] = Field((), max_length=50)
+    """Values that stand for "not recorded", such as 0 or 999."""
+    description: Text | None = None
+
+    @model_validator(mode="after")
+    def _range_is_ordered(self) -> Self:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("min must not be above max")
+        if isinstance(value := self.reference, int | float) and (
+            (self.min is not None and value < self.min)
+            or (self.max is not None and value > self.max)
+        ):
+            raise ValueError("reference must lie between min and max")
+        return self
 
 
 class Observed(Record):
@@ -37,7 +58,7 @@ class Distribution(Record):
 
 class Input(Declaration):
     name: str = Field(min_length=1)
-    type: Literal["number", "boolean", "category"]
+    type: InputType
     levels: tuple[str, ...] = ()
     """A category's levels, or a boolean's words for no and yes."""
     observed: Observed | None = None
@@ -62,11 +83,15 @@ class Input(Declaration):
             raise ValueError("a distribution has one more count than edges")
         return self
 
-    def positions(self) -> dict[str, float]:
-        """The matrix value of every `level_key` that a category or a boolean accepts."""
-        spellings = YES_NO_PAIRS if self.type == "boolean" else (self.levels,)
-        known = {level_key(level): float(i) for row in spellings for i, level in enumerate(row)}
-        return known | dict.fromkeys(map(level_key, self.missing_values), MISSING)
+    def vocabulary(self) -> Vocabulary:
+        """The spellings that this input accepts, by the rules that read its training column."""
+        is_boolean, markers = self.type == "boolean", MARKERS
+        if not are_numbers(self.levels):
+            markers = markers_among(
+                self.levels, abbreviations=is_boolean or not self.missing_values
+            )
+        own = {level: position for position, level in enumerate(self.levels)}
+        return Vocabulary(ANSWERS | own if is_boolean else own, self.missing_values, markers)
 
     def reference_position(self) -> int:
         if self.reference is None:

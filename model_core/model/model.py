@@ -4,15 +4,13 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from model_core.data.dataset import RowFlow
 from model_core.limits import MAX_COLUMNS, MAX_TERMS
-from model_core.links import Kind
-from model_core.model.evidence import Evidence
-from model_core.model.expressions import MAX_INPUTS_PER_TERM, Indicator, Term, leaves
+from model_core.methods import Firth, Kind
+from model_core.model.evidence import Evidence, RowFlow
+from model_core.model.expressions import MAX_INPUTS_PER_TERM, Indicator, SplineBasis, Term, leaves
 from model_core.model.inputs import Input
 from model_core.model.outcome import Outcome
-from model_core.model.record import Count, Notice, Record, Text, Threshold
-from model_core.options import Study
+from model_core.model.record import Count, Notice, Record, Study, Text, Threshold
 
 
 class FitSummary(Record):
@@ -26,7 +24,7 @@ class FitSummary(Record):
     """For unpenalised and Firth fits."""
     l2: float = Field(alias="lambda")
     standardize: bool
-    firth: bool | Literal["flic"] = False
+    firth: Firth = False
     loss_curve: tuple[float, ...] | None = None
 
 
@@ -81,6 +79,10 @@ class Model(Record):
             if self.kind == "one_vs_all":
                 raise ValueError("a one-vs-all model has no covariance")
         return self
+
+    def knots(self) -> dict[str, tuple[float, ...]]:
+        bases = (term.expression for term in self.terms)
+        return {basis.input: basis.knots for basis in bases if isinstance(basis, SplineBasis)}
 
     def coefficients(self) -> dict[str, float] | dict[str, dict[str, float]]:
         """By term; with several classes, by class and then term."""

@@ -6,7 +6,16 @@ from pydantic import Field, model_validator
 
 from model_core.limits import MAX_CLASSES
 from model_core.model.record import Label, Record
-from model_core.values.levels import level_key, level_text
+from model_core.values.levels import (
+    ANSWERS,
+    YES_NO_PAIRS,
+    are_numbers,
+    event_pair,
+    level_key,
+    level_text,
+)
+from model_core.values.markers import MARKERS, markers_among
+from model_core.values.vocabulary import Vocabulary
 
 
 class Outcome(Record):
@@ -15,6 +24,8 @@ class Outcome(Record):
     """The labels. In a binary model the event is the second."""
     groups: tuple[tuple[Label, ...], tuple[Label, ...]] | None = None
     """Where `positive` merged values into the labels 0 and 1: the values behind each."""
+    missing_values: tuple[Label, ...] = ()
+    """Values of the outcome column that stand for "not recorded"."""
 
     @model_validator(mode="after")
     def _classes_are_distinct(self) -> Self:
@@ -27,6 +38,29 @@ class Outcome(Record):
         return [level_text(label) for label in self.classes]
 
     def positions(self) -> dict[str, int]:
-        """The class position of each value of the outcome column, by `level_key`."""
+        """The class position of each value that the outcome column had in training."""
         groups = self.groups or [(label,) for label in self.classes]
-        return {level_key(value): i for i, group in enumerate(groups) for value in group}
+        return {level_text(value): i for i, group in enumerate(groups) for value in group}
+
+    def vocabulary(self) -> Vocabulary:
+        """The training values, and the other ways of saying no and yes that cannot mislead."""
+        known = {level_key(value): position for value, position in self.positions().items()}
+        markers = MARKERS
+        if not (event_pair(known) or are_numbers(known)):
+            markers = markers_among(known, abbreviations=not self.missing_values)
+        return Vocabulary(self._answers(known) | known, self.missing_values, markers)
+
+    def _answers(self, known: dict[str, int]) -> dict[str, int]:
+        pair, words = event_pair(known), {key: i for key, i in ANSWERS.items() if key.isalpha()}
+        if self.groups:
+            # "Yes" could mean either the event or, against it, the column's own yes.
+            clashes = any(known.get(key, i) != i for key, i in words.items())
+            if clashes or (pair and known[pair[0]]):
+                return {}
+        elif pair:
+            words = {key: known[pair[i]] for key, i in words.items()}
+        else:
+            return {}
+        # Beside other numbers, 0 or 1 could be a grade that training never saw.
+        takes_digits = pair in YES_NO_PAIRS or not any(are_numbers([key]) for key in known)
+        return words | {"0": words["no"], "1": words["yes"]} if takes_digits else words

@@ -25,7 +25,7 @@ _MESSAGES = {
 
 def parse_json(schema: type[Schema], text: bytes, code: str = "invalid_request") -> Schema:
     try:
-        return schema.__pydantic_validator__.validate_json(text.removeprefix(BOM_UTF8))  # type: ignore[no-any-return]
+        return schema.model_validate_json(text.removeprefix(BOM_UTF8))
     except ValidationError as error:
         raise as_invalid_input(error.errors(include_input=False), code, schema) from None
 

@@ -41,3 +41,11 @@ class Notice(Record):
     code: str
     message: str
     columns: tuple[str, ...] = ()
+
+
+class Study(Record):
+    """What only the user can say about a model. Printed in its report."""
+
+    population: Text | None = None
+    intended_use: Text | None = None
+    outcome_definition: Text | None = None

@@ -27,6 +27,21 @@ class Drift(Record):
     recent: tuple[float, ...]
 
 
+class BinCounter:
+    """Counts rows into the training bins of every input at once. Missing values are in no bin."""
+
+    def __init__(self, inputs: Sequence[Input]) -> None:
+        edges = [spec.distribution.edges if spec.distribution else () for spec in inputs]
+        self._edges = np.full((len(inputs), max(map(len, edges)) + 2), np.inf)
+        for padded, own in zip(self._edges, edges, strict=True):
+            padded[: len(own) + 1] = (-np.inf, *own)
+
+    def count(self, values: Floats) -> Ints:
+        """Shape (inputs, most bins); an input with fewer bins is padded with zeros."""
+        pairs = zip(np.sort(values), self._edges, strict=True)
+        return np.diff([ordered.searchsorted(edges, side="right") for ordered, edges in pairs])
+
+
 def input_drift(inputs: Sequence[Input], rows: int, counts: Ints) -> Iterator[Drift]:
     """`counts` comes from `BinCounter`, over `rows` rows."""
     for spec, padded in zip(inputs, counts, strict=True):

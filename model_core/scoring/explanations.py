@@ -9,12 +9,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from model_core.arrays import Floats, Mask
-from model_core.model.evidence import Interval
+from model_core.intervals import Interval
+from model_core.limits import LARGEST_VALUE
 from model_core.model.expressions import Term, compile_expression
 from model_core.model.record import Record
 from model_core.scoring.predictor import Predictions, Predictor
 from model_core.scoring.risk_interval import RiskInterval
-from model_core.scoring.rules import LARGEST_VALUE
 
 
 class Explanation(Record):
@@ -32,7 +32,8 @@ def explain(predictor: Predictor, predictions: Predictions, row: int = 0) -> Exp
     if (explainer := _EXPLAINERS.get(predictor)) is None:
         explainer = _EXPLAINERS[predictor] = _Explainer(predictor)
     with np.errstate(all="ignore"):
-        return explainer.explain(predictions.values[:, row], predictions.scores[:, row])
+        values = predictor.imputer.apply(predictions.values[:, row, None])[:, 0]
+        return explainer.explain(values, predictions.scores[:, row])
 
 
 class _Explainer:
@@ -40,14 +41,14 @@ class _Explainer:
 
     def __init__(self, predictor: Predictor) -> None:
         model = predictor.model
-        self._encoder, self._weights = predictor.encoder, predictor.weights
+        self._encoder, self._slopes = predictor.encoder, predictor.slopes
         self._names = [spec.name for spec in model.inputs]
         self._classes = None if model.kind == "binary" else model.outcome.names()
         self._typical = np.array([spec.typical for spec in model.inputs])
         # A term that is undefined for the typical patient, such as log(0), is measured from 0.
         self._typical_terms = _defined(self._encoder.encode(self._typical[:, None])[:, 0], 0.0)
         with np.errstate(all="ignore"):
-            baselines = predictor.intercepts[:, 0] + self._weights @ self._typical_terms
+            baselines = predictor.intercepts[:, 0] + self._slopes @ self._typical_terms
         self._baselines = np.nan_to_num(baselines).tolist()
 
         rows = {name: row for row, name in enumerate(self._names)}
@@ -64,7 +65,7 @@ class _Explainer:
         for inputs, positions in by_inputs.items():
             if len(inputs) == 1:
                 owners[positions] = inputs[0]
-        self._shape = len(self._weights), len(rows) + 1
+        self._shape = len(self._slopes), len(rows) + 1
         self._places = (owners + self._shape[1] * np.arange(self._shape[0])[:, None]).ravel()
 
         covariance = model.evidence.covariance
@@ -72,13 +73,13 @@ class _Explainer:
 
     def explain(self, values: Floats, scores: Floats) -> Explanation:
         terms = self._encoder.encode(values[:, None])[:, 0]
-        shares = (self._weights * (terms - self._typical_terms)).ravel()
+        shares = (self._slopes * (terms - self._typical_terms)).ravel()
         sums = np.bincount(self._places, shares, math.prod(self._shape))
         totals = sums.astype(np.float64, copy=False).reshape(self._shape)
         for interaction in self._interactions:
             positions = interaction.positions
             split = interaction.split(values, self._typical, self._typical_terms[positions])
-            totals[:, interaction.inputs] += self._weights[:, positions] @ split
+            totals[:, interaction.inputs] += self._slopes[:, positions] @ split
         if not math.isfinite(totals.sum()):
             totals = np.nan_to_num(totals)
         parts = [dict(zip(self._names, row, strict=False)) for row in totals.tolist()]

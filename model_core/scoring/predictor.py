@@ -11,9 +11,11 @@ from model_core.errors import MAX_PROBLEMS, InvalidInput, Problem
 from model_core.links import probabilities
 from model_core.model.model import Model
 from model_core.model.record import Label
-from model_core.scoring.reader import Column, JsonReader
+from model_core.scoring.imputer import Imputer
+from model_core.scoring.reader import Reader
 from model_core.scoring.rules import Finding, Findings, Rules
 from model_core.terms.encoder import Encoder
+from model_core.values.python_values import Columns, Records, rows_or_columns
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +23,7 @@ class Predictions:
     """One entry per row. Those of rows named in `findings.errors` mean nothing."""
 
     classes: tuple[Label, ...]
-    values: Floats  # (inputs, rows), after imputation
+    values: Floats  # (inputs, rows), as they were sent
     scores: Floats  # (1, rows) for a binary model, else (classes, rows)
     probabilities: Floats  # shaped like scores
     findings: Findings
@@ -50,16 +52,17 @@ class Predictor:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.reader = JsonReader(model.inputs)
+        self.reader = Reader(model.inputs)
         self.encoder = Encoder(model.inputs, model.terms)
-        self.weights = np.array(model.weights, dtype=np.float64)
+        self.slopes = np.array(model.weights, dtype=np.float64)
         self.intercepts = np.array(model.intercepts)[:, None]
+        self.imputer = Imputer.of(model.inputs)
         self._rules = Rules(model.inputs)
 
-    def predict(
-        self, rows: Sequence[Mapping[str, object]], threshold: float | None = None
-    ) -> Predictions:
-        """Score rows of `{input: value}`. Any bad row raises `InvalidInput`."""
+    def predict(self, rows: Records, threshold: float | None = None) -> Predictions:
+        """Score rows of `{input: value}`, columns or a frame. Any bad row raises `InvalidInput`."""
+        if isinstance(rows := rows_or_columns(rows), Mapping):
+            return self.predict_columns(rows, threshold)
         _require_rows("rows", len(rows))
         misnamed = (
             problem
@@ -70,10 +73,8 @@ class Predictor:
         _refuse(list(islice(misnamed, MAX_PROBLEMS)))
         return self._all_or_none(self.reader.read_rows(rows), threshold)
 
-    def predict_columns(
-        self, columns: Mapping[str, Column], threshold: float | None = None
-    ) -> Predictions:
-        """Score `{input: values}`. Any bad row raises `InvalidInput`."""
+    def predict_columns(self, columns: Columns, threshold: float | None = None) -> Predictions:
+        """As `predict`, for a list or an array of values for each input."""
         if columns.keys() != self.reader.names:
             _refuse(self.reader.name_problems(columns, "columns"))
         rows = max(map(len, columns.values()))
@@ -84,18 +85,21 @@ class Predictor:
         return self._all_or_none(self.reader.read_columns(ordered), threshold)
 
     def score(self, values: Floats, threshold: float | None = None) -> Predictions:
-        """Score what can be scored, and report the rest. Imputes into `values`."""
-        findings = self._rules.apply(values)
-        scores = np.empty((len(self.weights), values.shape[1]))
+        """Score what can be scored, and report the rest."""
+        findings = self._rules.check(values)
+        scores = np.empty((len(self.slopes), values.shape[1]))
         undefined: list[Finding] = []
         with np.errstate(all="ignore"):  # refused rows hold NaN and infinity
             for rows in self.encoder.blocks(values.shape[1]):
-                design = self.encoder.encode(values[:, rows])
-                np.matmul(self.weights, design, out=scores[:, rows])
-                undefined += (
-                    replace(found, rows=found.rows + rows.start)
-                    for found in self.encoder.undefined(design)
+                block = values[:, rows]
+                design = self.encoder.encode(
+                    self.imputer.apply(block) if findings.imputed else block
                 )
+                np.matmul(self.slopes, design, out=scores[:, rows])
+                for term, places in self.encoder.undefined(design):
+                    message = f"The term `{term.name}` is undefined or too large at this value."
+                    field, places = term.inputs()[0], places + rows.start
+                    undefined.append(Finding(field, "invalid_input", message, places))
             scores += self.intercepts
             if not np.isfinite(scores).all():
                 overflowed = np.flatnonzero(~np.isfinite(scores).all(axis=0))
@@ -123,9 +127,7 @@ class Predictor:
         return predictions
 
 
-def predict(
-    model: Model, rows: Sequence[Mapping[str, object]], threshold: float | None = None
-) -> Predictions:
+def predict(model: Model, rows: Records, threshold: float | None = None) -> Predictions:
     """Score rows once. To score often, keep a `Predictor`."""
     return Predictor(model).predict(rows, threshold)
 

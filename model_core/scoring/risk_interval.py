@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from model_core.arrays import Floats
+from model_core.intervals import Z_95, Interval
 from model_core.links import sigmoid, softmax
-from model_core.model.evidence import Covariance, Interval
-from model_core.model.intervals import Z_95
+from model_core.model.evidence import Covariance
 
 
 class RiskInterval:

@@ -1,6 +1,5 @@
 """The input rules: which values a model scores, warns about, imputes or refuses."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -8,12 +7,9 @@ from typing import Literal
 import numpy as np
 
 from model_core.arrays import Floats, Ints, Mask
-from model_core.model.inputs import MISSING, Input, Observed
-from model_core.values.levels import level_number, level_text
+from model_core.limits import LARGEST_VALUE
+from model_core.model.inputs import Input, Observed
 from model_core.values.names import listing
-
-# Beyond this no measurement is real, and a sum of terms could overflow.
-LARGEST_VALUE = 1e100
 
 Cause = Literal["missing_input", "invalid_input", "out_of_range", "extrapolated"]
 
@@ -75,19 +71,13 @@ def _span(low: float, high: float, unit: str | None) -> str:
     return f"{low:.10g} to {high:.10g}" + (f" {unit}" if unit else "")
 
 
-def missing_numbers(spec: Input) -> list[float]:
-    """The numbers that stand for "not recorded" in a number input."""
-    numbers = (level_number(level_text(value)) for value in spec.missing_values)
-    return [number for number in numbers if number is not None] if spec.type == "number" else []
-
-
 class Rules:
     def __init__(self, inputs: Sequence[Input]) -> None:
         self._inputs = inputs
         self._low, self._high = np.array([_unremarkable_range(spec) for spec in inputs]).T
 
-    def apply(self, values: Floats) -> Findings:
-        """Check a value matrix, writing imputed values into it."""
+    def check(self, values: Floats) -> Findings:
+        """What there is to say of a value matrix."""
         findings = Findings()
         if values.size:
             # NaN fails both comparisons, so two reductions clear nearly every input.
@@ -98,8 +88,6 @@ class Rules:
 
 
 def _unremarkable_range(spec: Input) -> tuple[float, float]:
-    if missing_numbers(spec):
-        return math.inf, -math.inf  # empty: a missing code can lie among ordinary values
     low, high = allowed_range(spec)
     if seen := spec.observed:
         return max(low, seen.min), min(high, seen.max)
@@ -111,8 +99,6 @@ def _examine(spec: Input, column: Floats, findings: Findings) -> None:
         if (rows := where.nonzero()[0]).size:
             found.append(Finding(spec.name, cause, f"`{spec.name}` {message}", rows))
 
-    for code in missing_numbers(spec):
-        column[column == code] = MISSING
     low, high = allowed_range(spec)
     allowed = (column >= low) & (column <= high)
     if seen := spec.observed:
@@ -138,4 +124,3 @@ def _examine(spec: Input, column: Floats, findings: Findings) -> None:
         note(findings.errors, "missing_input", missing, f"is missing: it {must_be}")
     else:
         note(findings.imputed, "missing_input", missing, "was missing, and was imputed.")
-        column[missing] = spec.fill

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from model_core.arrays import Floats
+from model_core.arrays import Floats, Ints
+from model_core.limits import LARGEST_VALUE
 from model_core.model.expressions import Indicator, Term, Value, compile_expression
 from model_core.model.inputs import Input
-from model_core.scoring.rules import LARGEST_VALUE, Finding
 
 _BLOCK_CELLS = 1 << 18
 
@@ -48,11 +48,9 @@ class Encoder:
         step = max(_BLOCK_CELLS // max(len(self._terms), 1), 1024)
         return (slice(start, start + step) for start in range(0, rows, step))
 
-    def undefined(self, design: Floats) -> Iterator[Finding]:
+    def undefined(self, design: Floats) -> Iterator[tuple[Term, Ints]]:
         """The terms that have no usable value in some rows, such as the logarithm of 0."""
         for position in self._computed:
             usable = np.abs(design[position]) <= LARGEST_VALUE
             if not usable.all():
-                term = self._terms[position]
-                message = f"The term `{term.name}` is undefined or too large at this value."
-                yield Finding(term.inputs()[0], "invalid_input", message, np.flatnonzero(~usable))
+                yield self._terms[position], np.flatnonzero(~usable)

@@ -18,10 +18,10 @@ from model_core.model.expressions import (
     operation,
 )
 from model_core.model.inputs import Input
-from model_core.values.names import did_you_mean, listing
+from model_core.values.names import Names, did_you_mean, listing, loose_pattern
+from model_core.values.numbers import UNSIGNED
 
 MAX_TOKENS = 80
-_NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _COMPARISONS = ("<", "<=", ">", ">=")
 
 Token = str | Expression
@@ -34,12 +34,14 @@ class _Unparsable(Exception):
 class TermParser:
     def __init__(self, inputs: Sequence[Input]) -> None:
         self._inputs = {spec.name: spec for spec in inputs}
+        self._names = Names(self._inputs)
+        longest_first = sorted(self._inputs, key=len, reverse=True)
         # A column whose name reads as a number has to be written in backticks.
-        bare = _any_of(name for name in self._inputs if not re.fullmatch(_NUMBER, name))
+        bare = _any_of(name for name in longest_first if not re.fullmatch(UNSIGNED, name))
         self._token = re.compile(
-            rf"\s*(?:(?P<input>`(?:{_any_of(self._inputs)})`|(?:{bare})(?!\w|\s*\())"
-            rf"|(?P<function>{_any_of(FUNCTIONS)})(?=\s*\()"
-            rf"|(?P<number>{_NUMBER})|(?P<symbol>\*\*|[<>]=?|[-+*/^(),]))"
+            rf"\s*(?:`(?P<quoted>{_any_of(longest_first)})`|(?P<bare>{bare})(?!\w|\s*\()"
+            rf"|(?P<function>{'|'.join(FUNCTIONS)})(?=\s*\()"
+            rf"|(?P<number>{UNSIGNED})|(?P<symbol>\*\*|[<>]=?|[-+*/^(),]))"
         )
 
     def parse(self, text: str, field: str, index: int | None = None) -> list[Term]:
@@ -61,10 +63,8 @@ class TermParser:
         for chosen in product(*choices):
             levels = dict(zip(categories, chosen, strict=True))
             name = "".join(
-                source.replace(token.name, levels[token.name].name)
-                if isinstance(token, Input)
-                else source
-                for source, token in pieces
+                _with_level(source, t, levels[t.name]) if isinstance(t, Input) else source
+                for source, t in pieces
             )
             tokens = [levels[t.name].expression if isinstance(t, Input) else t for _, t in pieces]
             term = Term(name=name, expression=_Grammar(tokens).whole())
@@ -89,10 +89,10 @@ class TermParser:
                 )
             token: Token | Input
             end = match.end()
-            if name := match["input"]:
-                token, end = self._input(
-                    self._inputs.get(name) or self._inputs[name[1:-1]], text, end
-                )
+            if typed := match["quoted"] or match["bare"]:
+                if (name := self._names.find(typed)) is None:
+                    raise _Unparsable("A name in it fits several predictors. Write it exactly.")
+                token, end = self._input(self._inputs[name], text, end)
             elif match["number"]:
                 if not isfinite(number := float(match["number"])):
                     raise _Unparsable("One of its numbers is too large.")
@@ -125,8 +125,14 @@ def level_terms(spec: Input) -> list[Term]:
     ]
 
 
-def _any_of(words: Iterable[str]) -> str:
-    return "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"
+def _with_level(typed: str, spec: Input, level: Term) -> str:
+    """A category as it was typed, followed by `=level`."""
+    name = typed.removesuffix("`")
+    return name + level.name.removeprefix(spec.name) + typed[len(name) :]
+
+
+def _any_of(names: Iterable[str]) -> str:
+    return "|".join(map(loose_pattern, names)) or "(?!)"
 
 
 class _Grammar:

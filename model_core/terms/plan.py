@@ -13,24 +13,20 @@ from model_core.limits import MAX_CELLS, MAX_TERMS
 from model_core.model.expressions import Constant, Expression, SplineBasis, Term, Value, operation
 from model_core.model.inputs import Input
 from model_core.options import TrainOptions
+from model_core.sample.ranked import Ranked
 from model_core.terms.parser import TermParser, level_terms
-from model_core.values.names import did_you_mean, safe_field
+from model_core.values.names import Names, did_you_mean, named_twice, safe_field
 
 # Harrell's outermost quantile, by number of knots. The other knots are evenly spaced between.
 _OUTER_QUANTILE = {3: 0.1, 4: 0.05, 5: 0.05, 6: 0.05, 7: 0.025}
 _FEWER_TERMS = "Lower `degree`, or use fewer predictors, categories or `terms`."
 
 
-def plan_terms(inputs: Sequence[Input], values: Floats, options: TrainOptions) -> tuple[Term, ...]:
-    numbers = [spec.name for spec in inputs if spec.type == "number"]
-    for name in options.splines:
-        if name not in numbers:
-            message = "A spline needs a numeric predictor." + did_you_mean(name, numbers)
-            field = f"splines.{safe_field(name, [s.name for s in inputs], '*')}"
-            raise InvalidInput.about(field, "invalid_option", message)
-
+def plan_terms(
+    inputs: Sequence[Input], values: Floats, weights: Floats | None, options: TrainOptions
+) -> tuple[Term, ...]:
     terms: dict[Expression, Term] = {}  # a term that is asked for twice is fitted once
-    for term in _requested_terms(inputs, values, options):
+    for term in _requested_terms(inputs, values, weights, options):
         terms.setdefault(term.expression, term)
         if len(terms) > MAX_TERMS:
             message = f"The model would have more than {MAX_TERMS:,} terms. {_FEWER_TERMS}"
@@ -50,20 +46,34 @@ def plan_terms(inputs: Sequence[Input], values: Floats, options: TrainOptions) -
 
 
 def _requested_terms(
-    inputs: Sequence[Input], values: Floats, options: TrainOptions
+    inputs: Sequence[Input], values: Floats, weights: Floats | None, options: TrainOptions
 ) -> Iterator[Term]:
+    splines = _knot_counts(inputs, options)
     for spec, column in zip(inputs, values, strict=True):
         if _is_numeric(spec):
             yield Term(name=spec.name, expression=Value(input=spec.name))
         else:
             yield from level_terms(spec)
-        if knots := options.splines.get(spec.name):
-            yield from _spline_terms(spec.name, column, knots)
+        if knots := splines.get(spec.name):
+            yield from _spline_terms(spec.name, column, weights, knots)
     yield from _monomials([spec for spec in inputs if _is_numeric(spec)], options.degree)
     if options.terms:
         parser = TermParser(inputs)
         for index, text in enumerate(options.terms):
             yield from parser.parse(text, "terms", index)
+
+
+def _knot_counts(inputs: Sequence[Input], options: TrainOptions) -> dict[str, int]:
+    numbers = [spec.name for spec in inputs if spec.type == "number"]
+    names, counts = Names(numbers), dict[str, int]()
+    for typed, count in options.splines.items():
+        field = f"splines.{safe_field(typed, [spec.name for spec in inputs], '*')}"
+        if (name := names.find(typed)) is None:
+            message = "A spline needs a numeric predictor." + did_you_mean(typed, numbers)
+            raise InvalidInput.about(field, "invalid_option", message)
+        if counts.setdefault(name, count) != count:
+            raise named_twice("splines", name)
+    return counts
 
 
 def _is_numeric(spec: Input) -> bool:
@@ -73,12 +83,13 @@ def _is_numeric(spec: Input) -> bool:
     return spec.type == "number"
 
 
-def _spline_terms(name: str, column: Floats, count: int) -> Iterator[Term]:
+def _spline_terms(name: str, column: Floats, weights: Floats | None, count: int) -> Iterator[Term]:
     outer = _OUTER_QUANTILE[count]
     shares = np.linspace(outer, 1 - outer, count).round(10)
-    knots = np.nanquantile(column, shares)
+    known = Ranked.among(column, weights, ~np.isnan(column))
+    knots = known.quantiles(shares)
     if (np.diff(knots) <= 0).any():  # a heap of equal values, such as the zeros of non-smokers
-        distinct = np.unique(column[~np.isnan(column)])
+        distinct = np.unique(known.values)
         if len(distinct) <= count:
             message = f"`{name}` has too few distinct values for {count} knots. Use fewer, or none."
             raise InvalidInput.about(f"splines.{name}", "invalid_option", message)

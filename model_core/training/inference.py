@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from model_core.arrays import Floats
-from model_core.fitting import firth_profile_intervals, fit
-from model_core.fitting.covariance import covariance_root
-from model_core.model.evidence import Covariance, Estimate, Evidence, Interval
-from model_core.model.intervals import finite, interval, normal_p_value, odds, wald
-from model_core.training.procedure import Run
+from model_core.fitting import firth_profile_intervals
+from model_core.fitting.covariance import covariance_roots
+from model_core.fitting.losses import make_loss
+from model_core.intervals import Interval, finite, interval, normal_p_value, odds, wald
+from model_core.methods import Method
+from model_core.model.evidence import Covariance, Estimate, Evidence
+from model_core.training.procedure import Run, fit_sample
 
 _MAX_STORED_PARAMETERS = 300
 _MAX_PARAMETERS = 2_500  # in one softmax information matrix
@@ -30,15 +32,12 @@ def infer(run: Run) -> Evidence:
     """Evidence that holds the inference, its note and the covariance."""
     if reason := _reason_for_none(run):
         return Evidence(inference_note=f"There are no standard errors or p-values: {reason}")
-    fitted, design = run.fit, run.design
-    centres = design[:, :: design.shape[1] // 10_000 + 1].mean(axis=1)
-    if fitted.kind == "softmax":
-        roots = [covariance_root(design, centres, run.scores)]
-    else:
-        shift = 0.0 if fitted.firth_intercept is None else fitted.firth_intercept - fitted.intercept
-        roots = [covariance_root(design, centres, scores + shift) for scores in run.scores]
+    fitted = run.fit
+    shift = 0.0 if fitted.firth_intercept is None else fitted.firth_intercept - fitted.intercepts[0]
+    loss = make_loss(fitted.kind, run.dataset.sample)
+    roots, centres = covariance_roots(run.design, loss, run.scores + shift)
     errors = np.vstack([_standard_errors(root, centres) for root in roots])
-    coefficients = np.c_[np.atleast_1d(fitted.intercept), run.weights][-len(errors) :]
+    coefficients = np.c_[fitted.intercepts, run.slopes][-len(errors) :]
     names = ["intercept", *(term.name for term in run.terms)]
 
     if fitted.firth:
@@ -87,8 +86,8 @@ def _is_at_optimum(run: Run) -> bool:
     options = run.procedure.options
     if options.solver == "auto" and options.tolerance is None:
         return True
-    best = fit(run.design.T, run.dataset.y, run.fit.kind, firth=run.fit.firth)
-    gap = abs(best.loss - run.fit.loss) * len(run.dataset.y)
+    best = fit_sample(run.design, run.dataset.sample, Method(run.fit.kind, firth=run.fit.firth))
+    gap = abs(best.loss - run.fit.loss) * run.dataset.sample.total()
     return best.converged and gap < _NEAR_OPTIMUM
 
 
@@ -129,11 +128,12 @@ def _firth_estimates(run: Run, coefficients: Floats, errors: Floats) -> tuple[li
             "The data are too large for profile intervals, so these are Wald intervals and tests. "
             "They would mislead for a term that separates the outcome, which gets none."
         )
-    kept = replace(fitted, coefficients=run.weights[0])
-    low, high, p = firth_profile_intervals(run.design.T, run.dataset.y, kept)
+    kept = replace(fitted, slopes=run.slopes)
+    sample = run.dataset.sample
+    low, high, p = firth_profile_intervals(run.design.T, sample.y, kept, sample.weights)
     note = "Profile penalised-likelihood intervals and penalised likelihood-ratio tests."
     if fitted.firth == "flic":
-        shift = fitted.intercept - np.float64(fitted.firth_intercept)
+        shift = fitted.intercepts[0] - np.float64(fitted.firth_intercept)
         low[0], high[0], p[0] = low[0] + shift, high[0] + shift, np.nan
         note += " The intercept's interval is Firth's, moved with the refitted intercept."
     return list(map(_estimate, coefficients, errors, map(interval, low, high), p)), note

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from model_core.data.dataset import Dataset
-from model_core.fitting import single_threaded_blas
-from model_core.links import Kind
+from model_core.methods import Kind
 from model_core.model.model import FitSummary, Model
-from model_core.model.record import Notice
-from model_core.options import Study, TrainOptions
+from model_core.model.record import Notice, Study
+from model_core.options import TrainOptions
+from model_core.parallel import single_threaded_blas
 from model_core.terms.plan import plan_terms
 from model_core.training.evidence import gather_evidence
 from model_core.training.inference import aic
-from model_core.training.procedure import Procedure, Run, choose_kind
+from model_core.training.procedure import Procedure, Run
 from model_core.values.names import listing
 
 # Told the stage, and the share of the whole run that is done.
@@ -23,9 +23,8 @@ Progress = Callable[[str, float], None]
 def train_dataset(
     dataset: Dataset, options: TrainOptions, progress: Progress = lambda stage, done: None
 ) -> Model:
-    kind = choose_kind(options, len(dataset.outcome.classes))
-    terms = plan_terms(dataset.inputs, dataset.values, options)
-    procedure = Procedure(dataset, options, kind, terms)
+    terms = plan_terms(dataset.inputs, dataset.values, dataset.sample.weights, options)
+    procedure = Procedure(dataset, options, terms)
 
     progress("fitting", 0.3)
     run = procedure.run()
@@ -37,13 +36,13 @@ def train_dataset(
         evidence = gather_evidence(run, lambda done: progress("validating", 0.5 + 0.45 * done))
 
     return Model(
-        kind=kind,
+        kind=fitted.kind,
         outcome=dataset.outcome,
         threshold=options.threshold,
         inputs=dataset.inputs,
         terms=run.terms,
-        intercepts=np.atleast_1d(fitted.intercept).tolist(),
-        weights=run.weights.tolist(),
+        intercepts=fitted.intercepts.tolist(),
+        weights=run.slopes.tolist(),
         study=Study(**options.model_dump(include=set(Study.model_fields))),
         data=dataset.flow,
         fit=FitSummary(
@@ -59,7 +58,7 @@ def train_dataset(
             loss_curve=None if fitted.loss_curve is None else list(fitted.loss_curve),
         ),
         evidence=evidence,
-        notices=[*dataset.notices, *_fit_notices(run), *_idle_options(options, kind)],
+        notices=[*dataset.notices, *_fit_notices(run), *_idle_options(options, fitted.kind)],
     )
 
 
@@ -92,7 +91,7 @@ def _fit_notices(run: Run) -> Iterator[Notice]:
             f"{listing(redundant)}.",
             columns=redundant,
         )
-    if redundant and len(terms) >= len(run.dataset.y):
+    if redundant and len(terms) >= len(run.dataset.sample):
         yield Notice(
             code="more_terms_than_rows",
             message="There are more coefficients than rows, so the later terms were dropped "

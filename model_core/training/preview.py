@@ -1,10 +1,11 @@
 """How a table would be read for training, without training."""
 
+from dataclasses import asdict
 from typing import Literal
 
 import numpy as np
 
-from model_core.data.column_roles import Survey
+from model_core.data.column_roles import ColumnRoles
 from model_core.data.columns import Column
 from model_core.data.notices import column_notices, value_notices
 from model_core.data.preview_records import ColumnPreview, Preview, PreviewProblem
@@ -12,7 +13,6 @@ from model_core.data.table import Table
 from model_core.data.training_data import build_dataset, build_inputs, choose_rows
 from model_core.options import TrainOptions
 from model_core.terms.plan import plan_terms
-from model_core.training.procedure import choose_kind
 from model_core.values.levels import level_text
 
 _FEW_VALUES = 12
@@ -21,54 +21,52 @@ _PROBLEMS_PER_ERROR = 10
 
 def preview(table: Table, options: TrainOptions) -> Preview:
     """`options.target` may be "". What would make training refuse is listed, not raised."""
-    survey = Survey(table, options)
-    columns = _columns(survey)
-    rows = choose_rows(survey)
-    flow, notices, terms = rows.flow(), [*column_notices(survey), *rows.notices()], None
-    readable = all(column.reason != "unreadable" for column in survey.left_out)
-    if survey.predictors or readable:
-        with survey.collecting_errors():
-            if survey.target:
-                dataset = build_dataset(survey, survey.target, rows)
+    roles = ColumnRoles(table, options)
+    columns = _columns(roles)
+    rows = choose_rows(roles)
+    flow, notices, terms = rows.flow(), [*column_notices(roles), *rows.notices()], None
+    readable = all(column.reason != "unreadable" for column in roles.left_out)
+    if roles.predictors or readable:
+        with roles.collecting_errors():
+            if roles.target:
+                dataset = build_dataset(roles, roles.target, rows)
                 inputs, values = dataset.inputs, dataset.values
                 flow, notices = dataset.flow, list(dataset.notices)
-                choose_kind(options, len(dataset.outcome.classes))
+                options.method(dataset.sample.classes)
             else:
-                inputs, values = build_inputs(survey, rows)
+                inputs, values = build_inputs(roles, rows)
                 notices += value_notices(inputs, values, None)
             if readable:
-                terms = len(plan_terms(inputs, values, options))
+                terms = len(plan_terms(inputs, values, None, options))
     return Preview(
         file=table.reading,
         columns=columns,
-        classes=survey.target.outcome.classes if survey.target else (),
+        classes=roles.target.outcome.classes if roles.target else (),
         data=flow,
         terms=terms,
         notices=notices,
         problems=[
-            PreviewProblem(
-                code=error.code, field=p.field, message=p.message, index=p.index, row=p.row
-            )
-            for error in survey.errors
+            PreviewProblem(**asdict(p), code=error.code)
+            for error in roles.errors
             for p in error.problems[:_PROBLEMS_PER_ERROR]
         ],
     )
 
 
-def _columns(survey: Survey) -> list[ColumnPreview]:
-    read = {column.name: _describe(column, "predictor") for column in survey.predictors}
-    if target := survey.target_column:
+def _columns(roles: ColumnRoles) -> list[ColumnPreview]:
+    read = {column.name: _describe(column, "predictor") for column in roles.predictors}
+    if target := roles.target_column:
         read[target.name] = _describe(target, "outcome")
-    reasons = {column.name: column.reason for column in survey.left_out}
+    reasons = {column.name: column.reason for column in roles.left_out}
     return [
         read.get(name)
         or ColumnPreview(
             name=name,
-            role="outcome" if name == survey.target_name else "left_out",
-            reason=None if name == survey.target_name else reasons.get(name, "not_selected"),
+            role="outcome" if name == roles.target_name else "left_out",
+            reason=None if name == roles.target_name else reasons.get(name, "not_selected"),
             missing=(series.fill_nan(None) if series.dtype.is_float() else series).null_count(),
         )
-        for name, series in survey.table.columns.items()
+        for name, series in roles.table.columns.items()
     ]
 
 

@@ -4,18 +4,20 @@ Validation repeats all of it on each resample.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from model_core.arrays import Floats, Ints
+from model_core.arrays import Floats
 from model_core.data.dataset import Dataset
 from model_core.errors import MAX_PROBLEMS, FitFailed, InvalidInput, Problem
 from model_core.fitting import Fit, fit
-from model_core.links import Kind
+from model_core.methods import Method
 from model_core.model.expressions import Term
 from model_core.options import TrainOptions
+from model_core.sample.sample import Sample
+from model_core.scoring.imputer import Imputer
 from model_core.terms.encoder import Encoder
 from model_core.values.names import listing
 
@@ -26,143 +28,105 @@ _FINE_TOLERANCE = 1e-11
 
 @dataclass(frozen=True)
 class Run:
-    """A fit to all the rows. Its terms, weights and design leave out the redundant terms."""
+    """A fit to all the rows. Its terms, slopes and design leave out the redundant terms."""
 
     procedure: "Procedure"
     dataset: Dataset
     fit: Fit
     separating: list[str]
     terms: Sequence[Term]
-    weights: Floats  # (score vectors, terms)
+    slopes: Floats  # (score vectors, terms)
     design: Floats  # (terms, rows)
 
     @cached_property
     def scores(self) -> Floats:
         """(score vectors, rows)."""
-        return np.asarray(self.weights @ self.design + np.reshape(self.fit.intercept, (-1, 1)))
+        return np.asarray(self.slopes @ self.design + self.fit.intercepts[:, None])
 
 
 class Procedure:
-    def __init__(
-        self, dataset: Dataset, options: TrainOptions, kind: Kind, terms: Sequence[Term]
-    ) -> None:
-        self.options, self.kind, self.terms = options, kind, terms
-        self._dataset = dataset
-        self._encoder = Encoder(dataset.inputs, terms)
+    def __init__(self, dataset: Dataset, options: TrainOptions, terms: Sequence[Term]) -> None:
+        self.options, self.terms, self._dataset = options, terms, dataset
+        self.method = method = options.method(dataset.sample.classes)
+        # For separated data, unless the user has fixed `lambda`.
+        self.fallback: Method | None = None
+        if options.l2 is None:
+            plain = Method(method.kind, standardize=method.standardize, seed=method.seed)
+            is_binary = method.kind == "binary"
+            self.fallback = replace(plain, firth="flic") if is_binary else replace(plain, l2="auto")
         self.incomplete = [
-            row
-            for row, spec in enumerate(dataset.inputs)
-            if spec.distribution and spec.distribution.missing
+            position
+            for position, spec in enumerate(dataset.inputs)
+            if spec.fill is not None and np.isnan(dataset.values[position]).any()
         ]
-        self._design = self._encode({row: dataset.inputs[row].fill for row in self.incomplete})
+        self._encoder = Encoder(dataset.inputs, terms)
+        self._design = self._encode(dataset.sample.weights)
 
     def run(self) -> Run:
-        design = self._design
-        options, tolerance = self.options, self.options.tolerance
-        plain = options.solver == "auto" and not options.l2
-        if tolerance is None and plain and design.size <= _SMALL_DESIGN:
-            tolerance = _FINE_TOLERANCE
-        fitted, separating = self._fit(design, self._dataset.y, tolerance)
-        if not fitted.converged and options.solver == "auto" and not options.max_iterations:
+        design, method = self._design, self.method
+        is_default = method.solver == "auto" and method.tolerance is None
+        if is_default and not method.l2 and design.size <= _SMALL_DESIGN:
+            method = replace(method, tolerance=_FINE_TOLERANCE)
+        fitted, separating = self._fit_or_fall_back(design, self._dataset.sample, method)
+        if not fitted.converged and method.solver == "auto" and not method.max_iterations:
             message = (
                 "The fit has no clear optimum: the terms are nearly redundant, or nearly separate "
                 'the classes. Use `lambda: "auto"`, or fewer terms.'
             )
             raise FitFailed.about("lambda", "not_converged", message)
         kept = sorted(set(range(len(self.terms))).difference(fitted.redundant))
-        return Run(
-            self,
-            self._dataset,
-            fitted,
-            separating,
-            [self.terms[position] for position in kept],
-            np.atleast_2d(fitted.coefficients)[:, kept],
-            design[kept] if fitted.redundant else design,
-        )
+        terms, slopes = [self.terms[position] for position in kept], fitted.slopes[:, kept]
+        design = design[kept] if fitted.redundant else design
+        return Run(self, self._dataset, fitted, separating, terms, slopes, design)
 
-    def repeat(self, rows: Ints, start: Fit) -> tuple[Floats, bool]:
-        """Learn from these rows alone. The scores of all rows, and whether these were separated."""
-        design = self._design
-        if self.incomplete:
-            design = self._encode({row: self._fill(row, rows) for row in self.incomplete})
-        # Copies of one patient must not sit on both sides of the search for a penalty.
-        fitted, separating = self._fit(
-            design.take(rows, axis=1), self._dataset.y[rows], self.options.tolerance, rows, start
+    def repeat(self, weights: Floats, start: Fit) -> tuple[Floats, bool]:
+        """Learn under these row weights. The scores of all rows, and whether it met separation."""
+        design = self._encode(weights) if self.incomplete else self._design
+        rows, sample = self._dataset.sample.reweighted(weights)
+        fitted, separating = self._fit_or_fall_back(
+            design.take(rows, axis=1), sample, self.method, start
         )
-        return np.atleast_2d(fitted.scores(design.T)), bool(separating)
+        return fitted.slopes @ design + fitted.intercepts[:, None], bool(separating)
 
     def unnoticed_separation(self) -> list[str]:
         """The inputs that separate the outcome, where a descent solver would not have seen it."""
-        if self.options.solver == "auto" or self.options.l2:
+        if self.method.solver == "auto" or self.method.l2:
             return []
-        return self._separating(fit(self._design.T, self._dataset.y, self.kind))
+        plain = Method(self.method.kind)
+        return self._separating(fit_sample(self._design, self._dataset.sample, plain))
 
     def _separating(self, fitted: Fit) -> list[str]:
         return list(dict.fromkeys(n for i in fitted.separated for n in self.terms[i].inputs()))
 
-    def _fill(self, row: int, rows: Ints) -> float | None:
-        spec, column = self._dataset.inputs[row], self._dataset.values[row, rows]
-        if not len(known := column[~np.isnan(column)]):
-            return spec.fill  # the input is then constant, and its value makes no difference
-        return float(
-            np.bincount(known.astype(np.intp)).argmax() if spec.levels else np.median(known)
-        )
-
-    def _encode(self, fills: dict[int, float | None]) -> Floats:
+    def _encode(self, weights: Floats | None) -> Floats:
         dataset = self._dataset
-        values = dataset.values.copy() if fills else dataset.values
-        for row, fill in fills.items():
-            values[row, np.isnan(values[row])] = fill
-        design = self._encoder.encode(values)
-        if found := next(self._encoder.undefined(design), None):
-            message = f"{found.message} Change the term, or declare the value in `missing_values`."
-            problems = (dataset.problem(i, found.field, message) for i in found.rows[:MAX_PROBLEMS])
+        imputer = Imputer.fit(dataset.inputs, dataset.values, weights, self.incomplete)
+        design = self._encoder.encode(imputer.apply(dataset.values))
+        for term, rows in self._encoder.undefined(design):
+            message = (
+                f"The term `{term.name}` is undefined or too large at this value. Change the term, "
+                "or declare the value in `missing_values`."
+            )
+            problems = (dataset.problem(i, term.inputs()[0], message) for i in rows[:MAX_PROBLEMS])
             raise InvalidInput("undefined_term", message, problems)
         return design
 
-    def _fit(
-        self,
-        design: Floats,
-        y: Ints,
-        tolerance: float | None,
-        groups: Ints | None = None,
-        start: Fit | None = None,
+    def _fit_or_fall_back(
+        self, design: Floats, sample: Sample, method: Method, start: Fit | None = None
     ) -> tuple[Fit, list[str]]:
-        """The fit, and the inputs whose separation forced a fallback."""
-        options = self.options
-        fit_with = partial(
-            fit,
-            design.T,
-            y,
-            self.kind,
-            standardize=options.standardize,
-            seed=options.seed,
-            groups=groups,
-            start=start,
-        )
-        first = fit_with(
-            options.l2 or 0.0,
-            firth=options.firth,
-            solver=options.solver,
-            learning_rate=options.learning_rate,
-            max_iterations=options.max_iterations,
-            tolerance=tolerance,
-        )
-        if not first.separated:
+        """The fit, and the inputs whose separation forced the fallback."""
+        first = fit_sample(design, sample, method, start)
+        if not (names := self._separating(first)):
             return first, []
-        names = self._separating(first)
-        if options.l2 is not None:
+        if self.fallback is None:
             message = (
                 f"The outcome is separated by {listing(names)}, so an unpenalised fit has no "
                 "finite answer. Leave `lambda` out, give it a value above 0, or exclude them."
             )
             raise FitFailed("separation", message, (Problem(name, message) for name in names))
-        return (fit_with(firth="flic") if self.kind == "binary" else fit_with("auto")), names
+        return fit_sample(design, sample, self.fallback, start), names
 
 
-def choose_kind(options: TrainOptions, classes: int) -> Kind:
-    kind = options.kind or ("binary" if classes == 2 else "one_vs_all")
-    if options.firth and (kind != "binary" or options.l2 or options.solver != "auto"):
-        message = "`firth` needs a binary model and the default solver, with no `lambda`."
-        raise InvalidInput.about("firth", "invalid_option", message)
-    return kind
+def fit_sample(design: Floats, sample: Sample, method: Method, start: Fit | None = None) -> Fit:
+    weights, groups = sample.weights, sample.groups
+    return fit(design.T, sample.y, **vars(method), start=start, weights=weights, groups=groups)

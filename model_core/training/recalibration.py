@@ -6,23 +6,25 @@ from typing import Literal
 
 import numpy as np
 
-from model_core.arrays import Floats, Mask
+from model_core.arrays import Floats
 from model_core.data.baseline import baseline_table
 from model_core.data.dataset import Dataset
-from model_core.data.summaries import BinCounter, describe_input
+from model_core.data.summaries import describe_input
 from model_core.errors import FitFailed, InvalidInput
-from model_core.fitting.lines import fit_lines, log_loss
+from model_core.fitting.lines import fit_lines
+from model_core.fitting.losses import make_loss
+from model_core.intervals import Z_95
 from model_core.metrics.assessment import assess, assess_subgroups
 from model_core.metrics.curves import plot_data
 from model_core.model.evidence import Evidence, Validation
-from model_core.model.inputs import Distribution, Input
-from model_core.model.intervals import Z_95
+from model_core.model.inputs import Declaration, Distribution, Input
 from model_core.model.model import Model, Recalibration
 from model_core.model.record import Notice
-from model_core.options import Declaration
+from model_core.sample.ranked import Ranked
+from model_core.sample.sample import Sample, whole
 from model_core.validation.external import score_dataset, too_few_outcomes
 
-Method = Literal["intercept", "slope", "auto"]
+Update = Literal["intercept", "slope", "auto"]
 
 # The chi-squared values that 5% exceed.
 _ONE_PARAMETER = Z_95**2
@@ -35,16 +37,15 @@ _DONE = {
 }
 
 
-def recalibrate(model: Model, dataset: Dataset, method: Method = "auto") -> Model:
+def recalibrate(model: Model, dataset: Dataset, method: Update = "auto") -> Model:
     """A new model, whose evidence and input distributions come from `dataset` alone."""
     if model.kind != "binary":
         message = "Only a binary model can be recalibrated. Train a new version instead."
         raise InvalidInput.about("model", "not_binary", message)
     with np.errstate(all="ignore"):  # a figure that overflows or is undefined is stored as None
         before = score_dataset(model, dataset)
-        update = _choose(before.log_odds, dataset.y == 1, method, model.outcome.target)
+        update = _choose(before.log_odds, dataset.sample, method, model.outcome.target)
         scored = replace(before, log_odds=update.intercept + update.slope * before.log_odds)
-        curves, net_benefit = plot_data(scored)
         evidence = Evidence(
             inference_note="There are no standard errors or p-values: the coefficients come from "
             "an earlier model, recalibrated.",
@@ -56,11 +57,14 @@ def recalibrate(model: Model, dataset: Dataset, method: Method = "auto") -> Mode
                 apparent_subgroups=assess_subgroups(scored, dataset.subgroups),
             ),
             baseline=baseline_table(dataset),
-            curves=curves,
-            net_benefit=net_benefit,
+            **plot_data(scored),
         )
+    inputs = [
+        spec.model_copy(update={"distribution": _local_bins(spec, column, dataset.sample)})
+        for spec, column in zip(model.inputs, dataset.values, strict=True)
+    ]
     changes = {
-        "inputs": list(map(_with_local_distribution, model.inputs, dataset.values)),
+        "inputs": inputs,
         "intercepts": [update.intercept + update.slope * model.intercepts[0]],
         "weights": [[update.slope * weight for weight in model.weights[0]]],
         "data": dataset.flow,
@@ -76,8 +80,9 @@ def recalibrate(model: Model, dataset: Dataset, method: Method = "auto") -> Mode
     return Model.model_validate(dict(model) | changes)
 
 
-def _choose(scores: Floats, y: Mask, method: Method, target: str) -> Recalibration:
-    shift = float(fit_lines(scores, y, slope=False).intercept[0])
+def _choose(scores: Floats, sample: Sample, method: Update, target: str) -> Recalibration:
+    loss = make_loss("binary", sample)
+    shift = float(fit_lines(scores, loss.own[0], loss.weights, slope=False).intercept[0])
     if not math.isfinite(shift):
         message = "Recalibrating needs rows with the event and rows without it."
         raise FitFailed.about(target, "one_class", message)
@@ -86,9 +91,9 @@ def _choose(scores: Floats, y: Mask, method: Method, target: str) -> Recalibrati
         return shifted
 
     def deviance(update: Recalibration) -> float:
-        return 2 * len(y) * float(log_loss(update.intercept + update.slope * scores[0], y))
+        return 2 * float(loss.evaluate(update.intercept + update.slope * scores)[0].sum())
 
-    line = fit_lines(scores, y, slope=True)
+    line = fit_lines(scores, loss.own[0], loss.weights, slope=True)
     if not line.slope[0] > 0:  # there is none, or it would turn the order of the patients round
         if method == "slope":
             message = (
@@ -106,18 +111,15 @@ def _choose(scores: Floats, y: Mask, method: Method, target: str) -> Recalibrati
     return tilted
 
 
-def _with_local_distribution(spec: Input, column: Floats) -> Input:
+def _local_bins(spec: Input, column: Floats, sample: Sample) -> Distribution | None:
     """Drift is measured from here on against the local rows. The allowed range stays as it is."""
-    missing = int(np.isnan(column).sum())
-    if missing == len(column):
-        return spec.model_copy(update={"distribution": None})
+    known = Ranked.among(column, sample.weights, ~np.isnan(column))
+    if not known.total:
+        return None
     if spec.distribution is None:
         local = describe_input(
-            spec.name, spec.type, column, spec.levels, Declaration(), impute=False
+            spec.name, spec.type, column, spec.levels, Declaration(), sample.weights
         )
-        return spec.model_copy(update={"distribution": local.distribution})
-    counts = BinCounter([spec]).count(column[None])[0]
-    distribution = Distribution(
-        edges=spec.distribution.edges, counts=counts.tolist(), missing=missing
-    )
-    return spec.model_copy(update={"distribution": distribution})
+        return local.distribution
+    edges, missing = spec.distribution.edges, sample.total() - known.total
+    return Distribution(edges=edges, counts=whole(known.counts(edges)), missing=whole(missing))

@@ -1,103 +1,70 @@
-"""Repeating a training run on samples of its rows."""
-
-from dataclasses import dataclass
+"""Repeating a training run on resamples: in bulk where that is possible, otherwise one by one."""
 
 import numpy as np
 
-from model_core.arrays import Floats, Ints, Mask
+from model_core.arrays import Floats, Ints
 from model_core.errors import InvalidInput
 from model_core.fitting import bulk
-from model_core.fitting.lines import fit_lines
-from model_core.metrics.assessment import class_log_odds
+from model_core.metrics.scored import class_log_odds
 from model_core.training.procedure import Run
+from model_core.validation.internal import Refit, Refitting
 
 _RARE = 30  # a level with more rows than this is never lost by chance
 
-
-@dataclass(frozen=True, slots=True)
-class Repeat:
-    """What came of one sample."""
-
-    log_odds: Floats | None  # of all rows, (1 or classes, rows); None if it had no fit
-    separated: bool
-    missing_category: bool
+Result = tuple[Floats | None, bool]  # a refit's log odds, and whether its rows were separated
 
 
-def has_shortcut(run: Run) -> bool:
-    """Whether every sample is the same plain fit to one design, which can be done in bulk."""
-    options = run.procedure.options
+def can_refit_in_bulk(run: Run) -> bool:
+    """Whether every resample is the same plain fit to one design."""
+    method = run.procedure.method
     return (
-        run.fit.kind == "binary"
+        method.kind == "binary"
         and run.fit.converged
-        and (options.solver, options.tolerance, options.max_iterations) == ("auto", None, None)
-        and options.l2 != "auto"
+        and (method.solver, method.tolerance, method.max_iterations) == ("auto", None, None)
+        and method.l2 != "auto"
         and not run.procedure.incomplete
         and bulk.suits(*run.design.shape)
     )
 
 
-class Resampler:
-    def __init__(self, run: Run, *, in_bulk: bool) -> None:
-        self._run, self._y = run, run.dataset.y
-        self._rare_levels = _rare_levels(run)
-        self._refitter = None
-        if in_bulk:
-            standardize = run.procedure.options.standardize
-            self._refitter = bulk.Refitter(
-                run.design, self._y == 1, run.scores[0], run.fit.l2, standardize
-            )
+def refitting(run: Run, *, in_bulk: bool) -> Refitting:
+    rare_levels, refitter = _rare_levels(run), None
+    if in_bulk:
+        events = run.dataset.sample.y == 1
+        refitter = bulk.Refitter(run.design, events, run.scores[0], bool(run.fit.l2))
 
-    def repeat(self, samples: Ints) -> list[Repeat]:
-        """`samples` is (samples, rows drawn)."""
-        weights = np.array([np.bincount(rows, minlength=len(self._y)) for rows in samples], float)
-        missing = np.zeros(len(samples), dtype=bool)
-        for members in self._rare_levels:
-            missing |= ~weights[:, members].any(axis=1)
-        found = self._in_bulk(self._refitter, samples, weights) if self._refitter else {}
+    def refit(weights: Floats) -> list[Refit]:
+        lacks_a_level = np.zeros(len(weights), dtype=bool)
+        for members in rare_levels:
+            lacks_a_level |= ~weights[:, members].any(axis=1)
+        found = _in_bulk(run, refitter, weights) if refitter else {}
         return [
-            Repeat(*(found.get(place) or self._alone(rows)), bool(missing[place]))
-            for place, rows in enumerate(samples)
+            Refit(*(found.get(place) or _alone(run, own)), bool(lacks_a_level[place]))
+            for place, own in enumerate(weights)
         ]
 
-    def _alone(self, rows: Ints) -> tuple[Floats | None, bool]:
-        run = self._run
-        if np.count_nonzero(np.bincount(self._y[rows])) < len(run.fit.classes):
-            return None, False
-        try:
-            scores, separated = run.procedure.repeat(rows, run.fit)
-        except InvalidInput as error:
-            return None, error.code == "separation"
-        if not np.isfinite(scores).all():
-            return None, separated
-        return class_log_odds(run.fit.kind, scores), separated
+    return Refitting(refit, 100, 4) if in_bulk else Refitting(refit, 10)
 
-    def _in_bulk(
-        self, refitter: bulk.Refitter, samples: Ints, weights: Floats
-    ) -> dict[int, tuple[Floats | None, bool]]:
-        """The same steps as `Procedure.repeat`, for the samples that need nothing more."""
-        options = self._run.procedure.options
-        fits = refitter.fit(weights, firth=bool(options.firth))
-        scores, settled, separated = fits.scores, fits.settled, fits.separated
-        if separated.any() and options.l2 is None:
-            fallback = refitter.fit(weights[separated], firth=True)
-            scores[separated], settled[separated] = fallback.scores, fallback.settled
-        if (flic := settled & (separated | (options.firth == "flic"))).any():
-            scores[flic] += self._intercept_shifts(scores, samples, flic)[:, None]
-        settled &= np.isfinite(scores).all(axis=1)
-        return {
-            place: (scores[place, None], bool(separated[place]))
-            for place in np.flatnonzero(settled).tolist()
-        }
 
-    def _intercept_shifts(self, scores: Floats, samples: Ints, chosen: Mask) -> Floats:
-        drawn = np.take_along_axis(scores[chosen], samples[chosen], axis=1)
-        return fit_lines(
-            drawn, self._y[samples[chosen]] == 1, slope=False, tolerance=1e-4
-        ).intercept
+def _alone(run: Run, weights: Floats) -> Result:
+    if not np.bincount(run.dataset.sample.y, weights).all():
+        return None, False
+    try:
+        scores, separated = run.procedure.repeat(weights, run.fit)
+    except InvalidInput as error:
+        return None, error.code == "separation"
+    return class_log_odds(run.fit.kind, scores) if np.isfinite(scores).all() else None, separated
+
+
+def _in_bulk(run: Run, refitter: bulk.Refitter, weights: Floats) -> dict[int, Result]:
+    scores, settled, separated = refitter.fit(weights, run.procedure.method)
+    if separated.any() and (fallback := run.procedure.fallback):
+        scores[separated], settled[separated], _ = refitter.fit(weights[separated], fallback)
+    return {i: (scores[i, None], bool(separated[i])) for i in np.flatnonzero(settled).tolist()}
 
 
 def _rare_levels(run: Run) -> list[Ints]:
-    """The rows of each level that a sample could lose."""
+    """The rows of each level that a resample could lose."""
     return [
         np.flatnonzero(column == position)
         for spec, column in zip(run.dataset.inputs, run.dataset.values, strict=True)

@@ -1,12 +1,10 @@
 """Choosing how to validate. The choice rests on sizes, never on a clock, so it is repeatable."""
 
-from dataclasses import dataclass
-from typing import Literal
-
 import numpy as np
 
+from model_core.sample.resampling import Plan, units_by_class
 from model_core.training.procedure import Run
-from model_core.training.refits import has_shortcut
+from model_core.training.refits import can_refit_in_bulk
 
 RESAMPLES = 200
 FOLDS = 10
@@ -17,45 +15,36 @@ _SEARCH_COST = 30  # fits, in a search for the penalty
 _FIRTH_COST = 8
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
-    method: Literal["bootstrap", "cross_validation", "none"]
-    resamples: int = 0
-    reason: str = ""
-
-
-def plan_validation(run: Run) -> Plan:
-    options, rows = run.procedure.options, len(run.dataset.y)
-    asked = options.resamples
+def choose_plan(run: Run) -> Plan:
+    options = run.procedure.options
+    asked, seed = options.resamples, options.seed
     if options.validation == "none":
         return Plan("none")
+    by_class = np.sort(units_by_class(run.dataset.sample)).tolist()
+    # A fold with no event is scored by a fit rich in events, which drags the AUC down.
+    most_folds = max(by_class[-2], 2)
     if options.validation == "cross_validation":
-        return Plan("cross_validation", min(asked, rows) if asked else _folds(run, FOLDS))
+        folds = min(asked, sum(by_class)) if asked else min(FOLDS, most_folds)
+        return Plan("cross_validation", folds, seed)
     # A number of resamples given without a method is meant for the bootstrap.
     if options.validation == "bootstrap" or asked:
-        return Plan("bootstrap", asked or RESAMPLES)
-    cost = _refit_cost(run)
+        return Plan("bootstrap", asked or RESAMPLES, seed)
+    rows, cost = len(run.dataset.sample), _refit_cost(run)
     if rows <= _MAX_BOOTSTRAP_ROWS and RESAMPLES * cost <= _BUDGET and options.l2 != "auto":
-        return Plan("bootstrap", RESAMPLES)
+        return Plan("bootstrap", RESAMPLES, seed)
     folds = FOLDS if FOLDS * cost <= _BUDGET / 4 else _FEW_FOLDS
     reason = f"This was chosen because {RESAMPLES} bootstrap refits would be slow for this model."
-    return Plan("cross_validation", _folds(run, folds), reason)
-
-
-def _folds(run: Run, most: int) -> int:
-    """A fold with no event is scored by a fit rich in events, which drags the AUC down."""
-    second_largest_class = int(np.sort(np.bincount(run.dataset.y))[-2])
-    return min(most, max(second_largest_class, 2))
+    return Plan("cross_validation", min(folds, most_folds), seed, reason)
 
 
 def _refit_cost(run: Run) -> float:
     """Very roughly, the nanoseconds that one refit and its figures take."""
     options, fitted = run.procedure.options, run.fit
-    size, rows, vectors = len(run.terms) + 1, len(run.dataset.y), len(run.scores)
+    size, rows, vectors = len(run.terms) + 1, len(run.dataset.sample), len(run.scores)
     overhead = 100.0 * rows * vectors
     if not fitted.l2 and rows < 5 * size:  # most resamples separate, and are slow to settle
         overhead += 5e5 * size
-    if has_shortcut(run):
+    if can_refit_in_bulk(run):
         return overhead + rows * size**2 * (1.0 if fitted.firth else 0.2)
     if options.solver == "sgd":
         return overhead + 3e3 * vectors * fitted.iterations
@@ -66,6 +55,6 @@ def _refit_cost(run: Run) -> float:
         return overhead + _SEARCH_COST * cost
     if vectors > 1 and options.l2 is None:
         # The smaller the smallest class, the more resamples separate and search for a penalty.
-        searching = max(1 - np.bincount(run.dataset.y).min() / (5 * size), 0.0) ** 2
+        searching = max(1 - np.bincount(run.dataset.sample.y).min() / (5 * size), 0.0) ** 2
         return float(overhead + cost * (1 + searching * _SEARCH_COST))
     return overhead + cost * (_FIRTH_COST if fitted.firth else 1)

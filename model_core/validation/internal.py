@@ -1,120 +1,136 @@
 """Internal validation: Harrell's optimism bootstrap, or cross-validation."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from model_core.arrays import Floats, Ints
-from model_core.metrics.assessment import Scored, assess, assess_subgroups
-from model_core.model.evidence import Validation
+from model_core.arrays import Floats
+from model_core.metrics.figures import Figures, figures
+from model_core.metrics.scored import Scored
+from model_core.model.evidence import Assessment, Corrected, Validation
 from model_core.parallel import map_blocks
-from model_core.training.procedure import Run
-from model_core.training.refits import Repeat, Resampler, has_shortcut
-from model_core.training.validation_choice import Plan, plan_validation
-from model_core.validation.optimism import as_corrected, measure, without_optimism
+from model_core.sample.resampling import Plan
+from model_core.validation.optimism import as_corrected, without_optimism
 
 _BATCH_CELLS = 1 << 16  # of scores: enough to spread the cost of each numpy call, and in cache
-_MAX_BATCH = 100
-_BATCHES_PER_ROUND = 4
-
-Tally = Counter[str]
 
 
-def validate(run: Run, scored: Scored, progress: Callable[[float], None]) -> Validation:
+class Refit(NamedTuple):
+    """What came of repeating the whole procedure on one resample."""
+
+    log_odds: Floats | None  # of all rows, (1 or classes, rows); None if it had no fit
+    separated: bool
+    missing_category: bool
+
+
+class Refitting(NamedTuple):
+    refit: Callable[[Floats], list[Refit]]  # from row weights, (resamples, rows)
+    most_at_once: int
+    batches_at_once: int = 1  # each on a thread of its own
+
+
+def validate(
+    scored: Scored,
+    apparent: Assessment,
+    plan: Plan,
+    refitting: Refitting,
+    progress: Callable[[float], None],
+) -> Validation:
     """`progress` is told the share that is done."""
-    plan = plan_validation(run)
-    figures, tally = None, Tally()
-    if plan.method != "none":
-        method = _bootstrap if plan.method == "bootstrap" else _cross_validate
-        figures, tally = method(run, scored, plan.resamples, progress)
+    if plan.method == "none":
+        note = "Not validated. Apparent figures come from the fitted rows, and are too good."
+        return Validation(method="none", note=note, apparent=apparent)
+    tally = Counter[str]()
+
+    def resamples() -> Iterator[Floats]:
+        for done, weights in enumerate(plan.draw(scored.sample)):
+            progress(done / plan.resamples)
+            yield weights
+
+    method = _bootstrap if plan.method == "bootstrap" else _cross_validate
+    corrected = method(scored, resamples(), refitting, tally)
     if 2 * tally["failed"] > plan.resamples:
-        figures = None
+        corrected = None
     return Validation(
         method=plan.method,
-        note=_note(plan, tally, corrected=figures is not None),
-        seed=run.procedure.options.seed if plan.resamples else None,
+        note=_note(plan, tally, is_corrected=corrected is not None),
+        seed=plan.seed,
         resamples=plan.resamples,
         resamples_separated=tally["separated"],
         resamples_missing_category=tally["missing_category"],
         resamples_failed=tally["failed"],
-        apparent=assess(scored),
-        corrected=None if figures is None else as_corrected(figures, scored.classes),
-        apparent_subgroups=assess_subgroups(scored, run.dataset.subgroups),
+        apparent=apparent,
+        corrected=corrected,
     )
 
 
 def _bootstrap(
-    run: Run, scored: Scored, resamples: int, progress: Callable[[float], None]
-) -> tuple[Floats | None, Tally]:
-    in_bulk, rows = has_shortcut(run), len(scored.y)
-    resampler = Resampler(run, in_bulk=in_bulk)
+    scored: Scored, resamples: Iterator[Floats], refitting: Refitting, tally: Counter[str]
+) -> Corrected | None:
+    def try_out(weights: Floats) -> tuple[Counter[str], list[tuple[Figures, Figures]]]:
+        refits = refitting.refit(weights)
+        fitted = [refit.log_odds is not None for refit in refits]
+        if not any(fitted):
+            return _count(refits), []
+        log_odds = np.array([refit.log_odds for refit in refits if refit.log_odds is not None])
+        trained = figures(scored, log_odds, weights[fitted], errors=False)
+        tested = figures(scored, log_odds, scored.sample.weights, errors=False)
+        return _count(refits), [(trained, tested)]
 
-    def try_out(samples: Ints) -> tuple[list[tuple[Floats, Floats]], Tally]:
-        repeats = resampler.repeat(samples)
-        fits = [
-            (replace(scored, log_odds=repeat.log_odds), sample)
-            for repeat, sample in zip(repeats, samples, strict=True)
-            if repeat.log_odds is not None
-        ]
-        if not fits:
-            return [], _count(repeats)
-        trained = measure([tested.take(sample) for tested, sample in fits])
-        on_all_rows = measure([tested for tested, _ in fits])
-        return list(zip(trained, on_all_rows, strict=True)), _count(repeats)
-
-    random = np.random.default_rng(run.procedure.options.seed)
-    batch = min(max(_BATCH_CELLS // scored.log_odds.size, 1), _MAX_BATCH if in_bulk else 10)
-    per_round = batch * (_BATCHES_PER_ROUND if in_bulk else 1)
-    pairs, tally = [], Tally()
-    for done in range(0, resamples, per_round):
-        progress(done / resamples)
-        samples = random.integers(rows, size=(min(per_round, resamples - done), rows))
-        batches = [samples[start : start + batch] for start in range(0, len(samples), batch)]
-        for found, counts in map_blocks(try_out, batches):
-            pairs += found
+    size = min(max(_BATCH_CELLS // scored.log_odds.size, 1), refitting.most_at_once)
+    batches = map(np.array, iter(lambda: list(islice(resamples, size)), []))
+    pairs = []
+    while some := list(islice(batches, refitting.batches_at_once)):
+        for counts, found in map_blocks(try_out, some):
             tally += counts
+            pairs += found
     if not pairs:
-        return None, tally
-    return without_optimism(measure([scored])[0], *np.stack(pairs, axis=1)), tally
+        return None
+    apparent, (trained, tested) = _figures(scored), zip(*pairs, strict=True)
+    overall = without_optimism(
+        apparent.overall, [one.overall for one in trained], [one.overall for one in tested]
+    )
+    per_class = without_optimism(
+        apparent.per_class, [one.per_class for one in trained], [one.per_class for one in tested]
+    )
+    return as_corrected(overall, per_class, scored.classes)
 
 
 def _cross_validate(
-    run: Run, scored: Scored, folds: int, progress: Callable[[float], None]
-) -> tuple[Floats | None, Tally]:
+    scored: Scored, resamples: Iterator[Floats], refitting: Refitting, tally: Counter[str]
+) -> Corrected | None:
     """Each row is scored by the fit that left it out, and the figures come from all such scores."""
-    resampler, y = Resampler(run, in_bulk=False), scored.y
-    shuffled = np.random.default_rng(run.procedure.options.seed).permutation(len(y))
-    fold_of = np.empty_like(y)
-    fold_of[shuffled[np.argsort(y[shuffled].astype(np.uint8), kind="stable")]] = (
-        np.arange(len(y)) % folds
-    )
-    held_out, tally = np.full_like(scored.log_odds, np.nan), Tally()
-    for fold in range(folds):
-        progress(fold / folds)
-        held = fold_of == fold
-        repeats = resampler.repeat(np.flatnonzero(~held)[None])
-        tally += _count(repeats)
-        if (log_odds := repeats[0].log_odds) is not None:
-            np.copyto(held_out, log_odds, where=held)
+    held_out = np.full_like(scored.log_odds, np.nan)
+    for weights in resamples:
+        (refit,) = refitting.refit(weights[None])
+        tally += _count([refit])
+        if refit.log_odds is not None:
+            np.copyto(held_out, refit.log_odds, where=weights == 0)
     pooled = replace(scored, log_odds=held_out).take(np.flatnonzero(~np.isnan(held_out[0])))
-    # Without the only event's fold, what is left would flatter the model.
-    comparable = np.count_nonzero(np.bincount(pooled.y)) > 1
-    return (measure([pooled])[0] if comparable else None), tally
+    # A lone event is never held out, and the rows that are left would flatter the model.
+    if np.count_nonzero(pooled.sample.class_totals()) < 2:
+        return None
+    found = _figures(pooled)
+    return as_corrected(found.overall, found.per_class, scored.classes)
 
 
-def _count(repeats: list[Repeat]) -> Tally:
-    return Tally(
-        failed=sum(repeat.log_odds is None for repeat in repeats),
-        separated=sum(repeat.separated for repeat in repeats),
-        missing_category=sum(repeat.missing_category for repeat in repeats),
+def _figures(scored: Scored) -> Figures:
+    return figures(scored, scored.log_odds[None], scored.sample.weights, errors=False)
+
+
+def _count(refits: list[Refit]) -> Counter[str]:
+    return Counter(
+        failed=sum(refit.log_odds is None for refit in refits),
+        separated=sum(refit.separated for refit in refits),
+        missing_category=sum(refit.missing_category for refit in refits),
     )
 
 
-def _note(plan: Plan, tally: Tally, *, corrected: bool) -> str:
-    if plan.method == "none":
-        return "Not validated. Apparent figures come from the fitted rows, and are too good."
+def _note(plan: Plan, tally: Counter[str], *, is_corrected: bool) -> str:
     how = (
         f"Corrected for optimism with {plan.resamples:,} bootstrap resamples"
         if plan.method == "bootstrap"
@@ -127,6 +143,6 @@ def _note(plan: Plan, tally: Tally, *, corrected: bool) -> str:
         sentences.append(f"A rare category was absent from {count:,}.")
     if count := tally["failed"]:
         sentences.append(f"Left out for lack of an outcome class or of a fit: {count:,}.")
-    if not corrected:
+    if not is_corrected:
         sentences.append("That leaves too few to give corrected figures.")
     return " ".join(filter(None, sentences))

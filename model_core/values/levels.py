@@ -1,48 +1,56 @@
 """When two spellings are the same category, and which pairs plainly mean no and yes."""
 
-import re
 import unicodedata
 from collections.abc import Iterable
 
-from model_core.model.record import Label
+from model_core.values.numbers import plain_number
 
-_PLAIN_NUMBER = re.compile(r"[+-]?(\d{1,15}\.?\d{0,20}|\.\d{1,20})", re.ASCII)
 # East Asian keyboards type ASCII at double width.
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+_MOST_DIGITS = 35
 
 # The keys of (no, yes).
 YES_NO_PAIRS = (("0", "1"), ("false", "true"), ("no", "yes"))
+ANSWERS = {key: position for pair in YES_NO_PAIRS for position, key in enumerate(pair)}
+_EVENT_PAIRS = (*YES_NO_PAIRS, ("-1", "1"), ("negative", "positive"), ("absent", "present"))
 
 
-def level_text(value: Label) -> str:
-    """A level's tidy spelling: 1, 1.0 and " 1 " all give "1"."""
+def level_text(value: str | float) -> str:
+    """A level's tidy spelling: 1, 1.0 and " 1 " all give "1". A code such as 1E5 stays as it is."""
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, str):
         text = " ".join(unicodedata.normalize("NFC", value).split())
         text = text if text.isascii() else text.translate(_FULL_WIDTH)
-        if not _PLAIN_NUMBER.fullmatch(text):
+        number = plain_number(text)
+        if number is None or "e" in text.lower() or len(text.strip("+-.")) > _MOST_DIGITS + 1:
             return text
-        value = float(text)
+        value = number
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return str(value)
 
 
-def level_key(value: Label) -> str:
+def level_key(value: str | float) -> str:
     """Equal for every spelling of one level."""
     return level_text(value).casefold()
 
 
-def level_number(level: str) -> float | None:
-    return float(level) if _PLAIN_NUMBER.fullmatch(level) else None
+def event_pair(levels: Iterable[str]) -> tuple[str, str] | None:
+    """The keys of no event and the event, if these two levels plainly mean that."""
+    keys = set(map(level_key, levels))
+    return next((pair for pair in _EVENT_PAIRS if keys == set(pair)), None)
+
+
+def are_numbers(levels: Iterable[str]) -> bool:
+    return all(plain_number(level) is not None for level in levels)
 
 
 def sort_levels(levels: Iterable[str]) -> tuple[str, ...]:
     """Numbers by value, then words without regard to case."""
 
     def order(level: str) -> tuple[bool, float, str]:
-        number = level_number(level)
+        number = plain_number(level)
         return number is None, number or 0.0, level.casefold()
 
     return tuple(sorted(levels, key=order))

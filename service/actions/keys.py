@@ -3,7 +3,6 @@
 import os
 import time
 from dataclasses import asdict
-from hashlib import sha256
 from pathlib import Path
 from secrets import token_hex, token_urlsafe
 
@@ -11,25 +10,13 @@ from sqlalchemy import Connection
 
 from service.errors import NotFound
 from service.schemas.admin import KeyRequest, KeyView, NewKey
-from service.settings import ADMIN_KEY_FILE, Settings
+from service.settings import ADMIN_KEY_FILE
 from service.store import audit, keys
 from service.store.database import Database, change_catalog
-from service.store.keys import Key
+from service.store.keys import Key, digest
 
 # Stands in the audit log where no key was used.
 OPERATOR = "command-line"
-
-
-def digest(secret: bytes) -> bytes:
-    """Keys are 256 random bits, so a fast hash is enough."""
-    return sha256(secret).digest()
-
-
-def environment_key(settings: Settings) -> Key | None:
-    if settings.admin_key is None:
-        return None
-    secret = settings.admin_key.get_secret_value().strip().encode()
-    return Key("environment", "RISKSERVE_ADMIN_KEY", "admin", digest(secret), created_at=0)
 
 
 def create_key(database: Database, request: KeyRequest, by: str) -> NewKey:

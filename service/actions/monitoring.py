@@ -10,7 +10,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from model_core.arrays import Floats, Mask
-from model_core.metrics.performance import ENOUGH_EVENTS, binary_performance
+from model_core.metrics.assessment import ENOUGH_EVENTS, binary_performance
 from model_core.model.evidence import Performance
 from model_core.scoring.drift import Drift, input_drift
 from service.schemas.monitoring import Monitoring, Period, PeriodResults, VersionResults

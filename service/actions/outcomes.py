@@ -16,8 +16,9 @@ from model_core.errors import InvalidInput, Problem
 from model_core.model.model import Model
 from model_core.model.record import Label
 from model_core.scoring.predictor import invalid_inputs
-from model_core.values.levels import YES_NO_PAIRS, level_key
+from model_core.values.levels import ANSWERS
 from model_core.values.names import listing
+from model_core.values.vocabulary import Vocabulary
 from service.errors import NotFound
 from service.runtime.catalog import Catalog
 from service.schemas.predictions import PREDICTION_ID, ObservedOutcome, PredictionRecord
@@ -70,18 +71,18 @@ async def attach_outcomes(
 ) -> int:
     ids = {entry_id(item.id) for item in observed}
     entries = await asyncio.to_thread(database.read, predictions.get_many, ids)
-    vocabularies = {}
+    classes = {}
     for name, version in {(entry.model, entry.version) for entry in entries.values()}:
         with suppress(NotFound):
-            vocabularies[name, version] = _Vocabulary((await catalog.model(name, version)).model)
-    return await asyncio.to_thread(_record, database, observed, entries, vocabularies)
+            classes[name, version] = _Classes((await catalog.model(name, version)).model)
+    return await asyncio.to_thread(_record, database, observed, entries, classes)
 
 
 def _record(
     database: Database,
     observed: Sequence[ObservedOutcome],
     entries: Mapping[str, Entry],
-    vocabularies: Mapping[tuple[str, int], "_Vocabulary"],
+    by_version: Mapping[tuple[str, int], "_Classes"],
 ) -> int:
     """All or none. A later outcome for the same prediction corrects an earlier one."""
     now = time.time()
@@ -91,9 +92,9 @@ def _record(
         try:
             if (entry := _entry_of(item.id, entries)) is None:
                 raise _refusal("id", _UNKNOWN_ID)
-            if (vocabulary := vocabularies.get((entry.model, entry.version))) is None:
+            if (classes := by_version.get((entry.model, entry.version))) is None:
                 raise _refusal("id", "The version that made this prediction has been deleted.")
-            row = _outcome_row(item, entry, vocabulary, now)
+            row = _outcome_row(item, entry, classes, now)
             if rows.setdefault((entry.id, row["position"]), row) != row:
                 raise _refusal("outcome", "An earlier entry gives this prediction another outcome.")
         except InvalidInput as error:
@@ -104,30 +105,29 @@ def _record(
     return len(rows)
 
 
-class _Vocabulary:
-    """The ways of saying each class: its label, and the training values that were merged in it."""
+class _Classes:
+    """An outcome may be given as in the training data, or as the model's own label."""
 
     def __init__(self, model: Model) -> None:
-        self.is_binary = model.kind == "binary"
-        self.classes = model.outcome.classes
-        labels = {level_key(label): position for position, label in enumerate(self.classes)}
-        merged = model.outcome.positions()
-        if tuple(labels) in YES_NO_PAIRS or tuple(labels) == ("-1", "1"):
-            labels |= {word: i for pair in YES_NO_PAIRS[1:] for i, word in enumerate(pair)}
-        self._ambiguous = {key for key in merged if labels.get(key, merged[key]) != merged[key]}
-        self._positions = labels | merged
+        self.is_binary, self._outcome = model.kind == "binary", model.outcome
+        self._vocabularies = [model.outcome.vocabulary()]
+        if model.outcome.groups:
+            self._vocabularies.append(Vocabulary(ANSWERS))
 
     def position(self, value: Label) -> int:
-        if (key := level_key(value)) in self._ambiguous:
+        readings = {vocabulary.read(value) for vocabulary in self._vocabularies}
+        found = [int(reading) for reading in readings if math.isfinite(reading)]
+        if len(found) > 1:
             message = "This value is one class as a label and the other in the training data. "
             raise _refusal("outcome", message + "Send true for the event and false for none.")
-        if key not in self._positions:
-            raise _refusal("outcome", f"The outcome must be one of {listing(self.classes)}.")
-        return self._positions[key]
+        if not found:
+            message = f"The outcome must be one of {listing(self._outcome.classes)}."
+            raise _refusal("outcome", message + " Leave out those that are not known.")
+        return found[0]
 
 
 def _outcome_row(
-    item: ObservedOutcome, entry: Entry, vocabulary: _Vocabulary, now: float
+    item: ObservedOutcome, entry: Entry, classes: _Classes, now: float
 ) -> dict[str, Any]:
     size = len(entry.labels) if entry.is_batch else 1
     if (item.index or 0) >= size or (item.index is None and size > 1):
@@ -136,7 +136,7 @@ def _outcome_row(
     probability = float(_probabilities(entry)[row])
     if math.isnan(probability):
         raise _refusal("index", "That row was refused, so it has no prediction.")
-    outcome = vocabulary.position(item.outcome)
+    outcome = classes.position(item.outcome)
     return {
         "prediction_id": entry.id,
         "position": row,
@@ -146,7 +146,7 @@ def _outcome_row(
         "version": entry.version,
         "day": entry.day,
         "probability": probability,
-        "happened": outcome == (1 if vocabulary.is_binary else entry.labels[row]),
+        "happened": outcome == (1 if classes.is_binary else entry.labels[row]),
     }
 
 

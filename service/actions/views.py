@@ -3,10 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
-from model_core.model.expressions import SplineBasis
+from model_core.limits import LARGEST_VALUE
 from model_core.model.inputs import Input
 from model_core.model.model import Model
-from model_core.scoring.rules import LARGEST_VALUE, allowed_range
+from model_core.scoring.rules import allowed_range
 from service.schemas.models import InputView, ModelView, VersionSummary
 from service.schemas.uploads import JobView
 from service.store.jobs import Job
@@ -18,7 +18,6 @@ def version_summary(found: Version) -> VersionSummary:
 
 
 def model_view(found: Version, model: Model) -> ModelView:
-    splines = [t.expression for t in model.terms if isinstance(t.expression, SplineBasis)]
     return ModelView(
         **dict(version_summary(found)),
         classes=model.outcome.classes,
@@ -29,7 +28,7 @@ def model_view(found: Version, model: Model) -> ModelView:
         source=model.source,
         data=model.data,
         coefficients=model.coefficients(),
-        knots={spline.input: spline.knots for spline in splines},
+        knots=model.knots(),
         fit=model.fit,
         recalibration=model.recalibration,
         inference=model.evidence.inference,

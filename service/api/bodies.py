@@ -1,7 +1,6 @@
 """Reading request bodies within their limits. A table goes straight to disk as it arrives."""
 
 import asyncio
-import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any, Generic
 
 from fastapi import Request
+from pydantic_core import from_json
 from python_multipart.multipart import parse_options_header
 from starlette.requests import ClientDisconnect
 
@@ -18,7 +18,8 @@ from service.api.context import services_of
 from service.api.forms import read_form
 from service.api.spooling import spool
 from service.errors import TooLarge
-from service.jobs.sources import Source, fields_beside_table, json_object
+from service.ingest.json_body import json_object, options_in
+from service.jobs.sources import Source
 from service.store.uploads import Upload
 
 # The web process parses this much in a few milliseconds. More goes to a worker.
@@ -89,8 +90,8 @@ async def save_json(request: Request, path: Path) -> None:
 
 async def json_options(request: Request, path: Path) -> dict[str, Any]:
     if path.stat().st_size <= 4 * SMALL_BODY_BYTES:
-        return fields_beside_table(path)
-    return await services_of(request).analyses.run(fields_beside_table, path)
+        return options_in(path)
+    return await services_of(request).analyses.run(options_in, path)
 
 
 def with_query(fields: dict[str, Any], query: dict[str, object]) -> dict[str, Any]:
@@ -114,8 +115,8 @@ def _form_options(form: dict[str, str]) -> dict[str, Any]:
 
 def _form_value(name: str, text: str) -> object:
     if name not in _TEXT_FIELDS:
-        with suppress(ValueError, RecursionError):
-            return json.loads(text)
+        with suppress(ValueError):
+            return from_json(text)
     return text
 
 

@@ -1,6 +1,7 @@
 """uvicorn's HTTP protocol, with a reply's head and body sent in one system call.
 
-uvicorn writes them apart, and the second write costs a seventh of a whole prediction.
+uvicorn writes them apart, and the second write costs a seventh of a whole prediction. Its
+`transport` attribute is private, so pyproject.toml holds uvicorn to the tested minor version.
 """
 
 import asyncio

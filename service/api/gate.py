@@ -4,22 +4,19 @@ It is plain ASGI, so the key is checked before any body is read, and no route ca
 """
 
 import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Mapping
 from itertools import count
 from secrets import token_hex
 from time import perf_counter
 
-from fastapi import Request, Response
-from starlette.routing import compile_path
+from fastapi import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service import logs, metrics
 from service.actions.services import Services
-from service.api.access import authorise, is_open
 from service.api.replies import error_reply
+from service.api.routing import AccessTable
 from service.errors import Unauthenticated
-
-Endpoint = Callable[[Request], Awaitable[Response]]
 
 # Only a UUID or a trace id is taken from the caller: other text could name a patient.
 _CALLERS_ID = re.compile(rb"[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}")
@@ -27,14 +24,10 @@ _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, services: Services, shortcuts: Mapping[str, Endpoint]) -> None:
-        """`shortcuts` are POST endpoints that are called directly, without the router's cost."""
+    def __init__(self, app: ASGIApp, services: Services, routes: AccessTable) -> None:
         self._app = app
         self._services = services
-        self._shortcuts = {path: call for path, call in shortcuts.items() if "{" not in path}
-        self._templates = [
-            (compile_path(path)[0], path, call) for path, call in shortcuts.items() if "{" in path
-        ]
+        self._routes = routes
         self._logs_access = services.settings.access_log
         self._ids = map((token_hex(8).encode() + b"%016x").__mod__, count())
 
@@ -48,10 +41,7 @@ class Gate:
         if request_id is None or not _CALLERS_ID.fullmatch(request_id):
             request_id = next(self._ids)
         scope["request_id"] = request_id.decode()
-        method, path = scope["method"], scope["path"]
-        route, shortcut = path, None
-        if method == "POST" and (shortcut := self._shortcuts.get(path)) is None:
-            route, shortcut = self._match_template(scope)
+        route, parameters = self._routes.find(scope["method"], scope["path"])
         status = 0
 
         def send_with_id(message: Message) -> Awaitable[None]:
@@ -62,10 +52,15 @@ class Gate:
             return send(message)
 
         try:
-            if shortcut or not is_open(method, path):
+            if route is None or route.needs != "no key":
                 key = scope["key"] = await self._services.catalog.authenticate(_secret(headers))
-                authorise(key, method, path)
-            app = await shortcut(Request(scope, receive)) if shortcut else self._app
+                if route is None:
+                    raise self._routes.refusal(scope["path"])
+                route.authorise(key.role)
+            app = self._app
+            if route.direct:
+                scope["path_params"] = parameters
+                app = await route.direct(Request(scope, receive))
             await app(scope, receive, send_with_id)
         except Exception as error:
             if not status:
@@ -73,15 +68,7 @@ class Gate:
             elif status != 500:  # Starlette answers an unexpected error, then raises it again
                 logs.failure("reply_failed", error, request_id=scope["request_id"])
         finally:
-            route = route if shortcut else getattr(scope.get("route"), "path", "other")
-            self._observe(scope, route, status, perf_counter() - started)
-
-    def _match_template(self, scope: Scope) -> tuple[str, Endpoint | None]:
-        for pattern, template, endpoint in self._templates:
-            if found := pattern.fullmatch(scope["path"]):
-                scope["path_params"] = found.groupdict()
-                return template, endpoint
-        return "", None
+            self._observe(scope, route.path if route else "other", status, perf_counter() - started)
 
     def _observe(self, scope: Scope, route: str, status: int, seconds: float) -> None:
         method = scope["method"] if scope["method"] in _METHODS else "other"

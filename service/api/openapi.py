@@ -7,7 +7,6 @@ from fastapi.openapi.utils import get_openapi
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from service.api.access import is_open
 from service.api.replies import PROBLEM_JSON
 from service.schemas.common import ProblemDetails
 
@@ -70,9 +69,8 @@ def describe(app: FastAPI) -> dict[str, Any]:
         "description": "An error, with a stable `code`.",
         "content": {PROBLEM_JSON: {"schema": reference_to(ProblemDetails)}},
     }
-    for path, operations in document["paths"].items():
-        for method, operation in operations.items():
+    for operations in document["paths"].values():
+        for operation in operations.values():
             operation["responses"].pop("422", None)
             operation["responses"] = {"4XX": error, "503": error} | operation["responses"]
-            operation["security"] = [] if is_open(method.upper(), path) else [{"key": []}]
     return document

@@ -37,18 +37,8 @@ _HEADERS = {
 _CHUNK_BYTES = 1 << 20
 
 
-class JsonText(Response):
-    """A 200 whose body is JSON already, without the cost of `Response.__init__`."""
-
-    status_code = 200
-    background = None
-
-    def __init__(self, body: bytes) -> None:
-        self.body = body
-        self.raw_headers = [
-            (b"content-type", b"application/json"),
-            (b"content-length", b"%d" % len(body)),
-        ]
+def json_reply(body: bytes) -> Response:
+    return Response(body, media_type="application/json")
 
 
 def model_reply(content: BaseModel, status: int = 200, location: str | None = None) -> Response:

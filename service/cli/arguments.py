@@ -1,12 +1,12 @@
 """What is typed on the command line, as the API's values."""
 
 import json
-import math
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 import typer
+
+from model_core.values.numbers import plain_number
 
 
 def merged_options(options: str | None, **flags: object) -> dict[str, Any]:
@@ -45,7 +45,4 @@ def features(pairs: Sequence[str], schema: Mapping[str, Any]) -> dict[str, objec
 
 
 def number_or_text(text: str) -> float | str:
-    with suppress(ValueError):
-        if "_" not in text and math.isfinite(number := float(text)):
-            return number
-    return text
+    return text if (number := plain_number(text)) is None else number

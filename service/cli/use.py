@@ -169,8 +169,6 @@ def promote(
 
 
 def _client(url: str | None, key: str | None) -> "Client":
-    # httpx would load its own command line, which takes longer than the rest of it.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     from service.client import Client
 
     return Client(url, key)

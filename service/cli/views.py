@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 from service.cli.terminal import say, show_table
 
 if TYPE_CHECKING:
-    from model_core.data.dataset import RowFlow
-    from model_core.model.evidence import Evaluation, Subgroups, Validation
+    from model_core.model.evidence import Evaluation, RowFlow, Subgroups, Validation
     from model_core.model.record import Notice
     from service.client import ScoredFile
     from service.schemas.models import ModelView, VersionSummary

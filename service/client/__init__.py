@@ -1,4 +1,4 @@
-"""The Python client: `from service.client import Client`."""
+"""The Python client: `from riskserve import Client`."""
 
 from service.client.client import Client, ScoredFile
 from service.client.errors import ServiceError, Unreachable

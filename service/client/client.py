@@ -17,9 +17,10 @@ import httpx
 from pydantic import RootModel
 
 from model_core.errors import InvalidInput, RiskserveError
+from model_core.values.python_values import Records
 from service.client import replies
 from service.client.connection import Connection, parse_reply
-from service.client.encoding import Data, FilePath, Records, json_parts, table_fields, table_parts
+from service.client.encoding import Data, FilePath, json_parts, table_fields, table_parts
 from service.client.errors import ServiceError
 from service.schemas.predictions import (
     BatchPrediction,

@@ -2,37 +2,24 @@
 
 import math
 import os
-import sys
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from decimal import Decimal
 from io import BytesIO
 from pathlib import Path
-from typing import Any, BinaryIO, Protocol
+from typing import Any, BinaryIO
 
 import orjson
 
 from model_core.errors import InvalidInput, Problem
+from model_core.values.python_values import Records, is_a, is_frame, plain, rows_or_columns
 
 # From here, Parquet is read so much faster than JSON that it pays for importing polars.
 _PARQUET_FROM_CELLS = 200_000
 _JSON = {"Content-Type": "application/json"}
 
 
-class Frame(Protocol):
-    """A pandas or polars data frame."""
-
-    @property
-    def columns(self) -> Any: ...
-
-    @property
-    def shape(self) -> tuple[int, int]: ...
-
-
 FilePath = str | os.PathLike[str]
-# Rows, `{column: values}`, or a frame.
-Records = Sequence[Mapping[str, Any]] | Mapping[str, Any] | Frame
 Data = FilePath | Records
 
 
@@ -48,7 +35,7 @@ def table_parts(data: Data, options: Mapping[str, object]) -> Iterator[dict[str,
     if isinstance(data, str | os.PathLike):
         path = Path(data)  # a pipe has no length, and cannot be read again for a retry
         file = path.open("rb") if path.is_file() else BytesIO(path.read_bytes())
-    elif _is_frame(data) and math.prod(data.shape) >= _PARQUET_FROM_CELLS:  # type: ignore[union-attr]
+    elif is_frame(data) and math.prod(data.shape) >= _PARQUET_FROM_CELLS:  # type: ignore[union-attr]
         file = _parquet(data)
     else:
         yield json_parts({**options, **table_fields(data)})
@@ -58,56 +45,17 @@ def table_parts(data: Data, options: Mapping[str, object]) -> Iterator[dict[str,
 
 
 def table_fields(data: Records) -> dict[str, object]:
-    if _is_frame(data):
-        return {"columns": _columns(data)}
-    if isinstance(data, Mapping):
-        return {"columns": data}
-    if isinstance(data, Sequence) and not isinstance(data, str | bytes):
-        return {"rows": data}
-    raise TypeError("Expected a list of dicts, a dict of columns, or a pandas or polars DataFrame.")
-
-
-def _is_frame(data: object) -> bool:
-    return _is_a(data, "pandas", "DataFrame") or _is_a(data, "polars", "DataFrame")
-
-
-def _is_a(value: object, library: str, name: str) -> bool:
-    return library in sys.modules and isinstance(value, getattr(sys.modules[library], name))
-
-
-def _columns(frame: Any) -> dict[str, Any]:
-    for name, count in Counter(map(str, frame.columns)).items():
-        if count > 1:
-            message = f"Two columns are named `{name}`. Rename or remove one."
-            raise InvalidInput.about(name, "duplicate_header", message)
-    return {str(name): _cells(frame[name]) for name in frame.columns}
-
-
-def _cells(series: Any) -> Any:
-    """An array if the column is plain numbers, else a list with None for what is missing."""
-    import numpy as np
-
-    if _is_a(series, "polars", "Series"):
-        is_plain = series.dtype.is_float() or (series.dtype.is_integer() and not series.has_nulls())
-        return series.to_numpy() if is_plain else series.to_list()
-    if series.dtype.kind == "f":
-        return np.ascontiguousarray(series.to_numpy(series.dtype.type, na_value=np.nan))
-    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "iub":
-        return np.ascontiguousarray(series)
-    return series.astype(object).where(series.notna(), None).tolist()
+    records = rows_or_columns(data)
+    return {"columns" if isinstance(records, Mapping) else "rows": records}
 
 
 def _parquet(frame: Any) -> BytesIO:
     import polars as pl
 
-    from model_core.data.series import to_series
+    from model_core.data.table import Table
 
     if not isinstance(frame, pl.DataFrame):
-        columns = _columns(frame)
-        for name, cells in columns.items():
-            if isinstance(cells, list):  # through JSON's types, as a small frame would go
-                columns[name] = to_series(orjson.loads(_dumps({name: cells}))[name])
-        frame = pl.DataFrame(columns)
+        frame = Table.of(frame).frame
     file = BytesIO()
     frame.write_parquet(file, compression="lz4", statistics=False)
     return file
@@ -128,30 +76,19 @@ def _dumps(fields: Mapping[str, object]) -> bytes:
 
 def _plain(value: Any) -> object:
     """What orjson does not know."""
-    pandas = sys.modules.get("pandas")
-    if pandas and (value is pandas.NA or value is pandas.NaT):
-        return None
-    if _is_a(value, "pandas", "Series") or _is_a(value, "polars", "Series"):
-        return _cells(value)
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, Decimal):
-        return float(value)
-    if isinstance(value, Set):
-        return list(value)
-    # numpy's rarer types; and timestamps, durations and the intervals of `pandas.cut`.
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+    converted = plain(value)
+    return str(value) if converted is value else converted  # timestamps, and pandas.cut's intervals
 
 
 def _infinities(value: Any, field: str, index: int | None) -> Iterator[Problem]:
     message = "`{}` must be a finite number."
-    if isinstance(value, float | Decimal) or _is_a(value, "numpy", "floating"):
+    if isinstance(value, float | Decimal) or is_a(value, "numpy", "floating"):
         if math.isinf(value):
             yield Problem(field, message.format(field), index)
     elif isinstance(value, Mapping):
         for name, member in value.items():
             yield from _infinities(member, str(name), index)
-    elif _is_a(value, "numpy", "ndarray") and value.dtype.kind != "O":
+    elif is_a(value, "numpy", "ndarray") and value.dtype.kind != "O":
         if value.dtype.kind == "f":
             for position in (abs(value) == math.inf).ravel().nonzero()[0].tolist():
                 yield Problem(field, message.format(field), position)

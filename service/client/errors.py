@@ -30,8 +30,7 @@ class ServiceError(RiskserveError):
 
     @classmethod
     def of_failure(cls, status: int, failure: Failure) -> Self:
-        problems = (Problem(**dict(fault)) for fault in failure.errors)
-        return cls(status, failure.code, failure.detail, problems)
+        return cls(status, failure.code, failure.detail, failure.errors)
 
     @classmethod
     def of_response(cls, response: httpx.Response) -> Self:

@@ -1,7 +1,8 @@
 """The reply schemas, each imported on first use: most of them load numpy, which a command skips."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from model_core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from model_core.data.preview_records import Preview as Preview
@@ -14,19 +15,13 @@ if TYPE_CHECKING:
     from service.schemas.monitoring import Period as Period
     from service.schemas.uploads import JobView as JobView
 else:
-    _HOMES = {
-        "Evaluation": "model_core.model.evidence",
-        "JobView": "service.schemas.uploads",
-        "ModelList": "service.schemas.models",
-        "ModelView": "service.schemas.models",
-        "Monitoring": "service.schemas.monitoring",
-        "Period": "service.schemas.monitoring",
-        "Preview": "model_core.data.preview_records",
-        "VersionList": "service.schemas.models",
-        "VersionSummary": "service.schemas.models",
-    }
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(name)
-        return getattr(import_module(_HOMES[name]), name)
+    __getattr__, __all__ = lazy_names(
+        __name__,
+        {
+            "model_core.data.preview_records": "Preview",
+            "model_core.model.evidence": "Evaluation",
+            "service.schemas.models": "ModelList ModelView VersionList VersionSummary",
+            "service.schemas.monitoring": "Monitoring Period",
+            "service.schemas.uploads": "JobView",
+        },
+    )

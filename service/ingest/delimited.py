@@ -10,11 +10,12 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from model_core.data.preview_records import Mark, Reading
+from model_core.data.preview_records import Reading
+from model_core.data.series import marks_shown
 from model_core.data.table import Table, cell_error, check_size
 from model_core.errors import MAX_PROBLEMS, InvalidInput, LimitExceeded, Problem
 from model_core.values.markers import is_marker
-from model_core.values.numbers import marks_shown
+from model_core.values.numbers import PLAIN, Mark
 from service.ingest.format_options import FormatOptions
 from service.ingest.layout import HEAD_ROWS, Row, build_table, filled, find_header, is_note
 from service.ingest.polars_csv import Dialect, IrregularError, read_regular
@@ -25,7 +26,6 @@ _LONGEST_LINE = 8 << 20
 _LINE = re.compile(rb"(?=(?s:.))[^\r\n]{0,%d}+(?:\r\n?|\n)?" % _LONGEST_LINE)
 _DELIMITERS = "\t;|,"  # the first wins a tie: commas may be decimal marks
 _SEP_LINE = re.compile(rb'"?sep=([^\w\r\n"\x80-\xff])"?[,;\t]*\r?\n', re.IGNORECASE)
-_PLAIN_NUMBER = re.compile(r" *[+-]?[0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?")
 _HEAD_BYTES = 1 << 20
 _BATCH_CELLS = 200_000
 _LONGEST_CELL = 1 << 20
@@ -133,11 +133,10 @@ def _decimal_mark(shown: set[Mark], text: Text, delimiter: str) -> Mark | None:
 
 def _number_columns(sample: Sequence[Row], decimal: Mark | None) -> dict[int, str]:
     """The columns that polars can parse by itself, and the missing marker to expect in each."""
-    foreign = "." if decimal == "," else ","
-    found = {}
+    found, plain = {}, PLAIN[decimal or "."]
     for position, column in enumerate(zip(*sample, strict=True)):
         cells = set(column) - {""}
-        others = {cell for cell in cells if foreign in cell or not _PLAIN_NUMBER.fullmatch(cell)}
+        others = {cell for cell in cells if not plain.fullmatch(cell.lstrip(" "))}
         if len(others) <= 1 and others != cells and all(map(is_marker, others)):
             found[position] = others.pop() if others else ""
     usual = next(filter(None, found.values()), "")

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from model_core.data.preview_records import Reading
+from model_core.data.series import widened
 from model_core.data.table import Table, check_size
 from service.ingest.layout import build_table
 from service.ingest.refusals import check_bytes, refusing_damage
@@ -39,8 +40,8 @@ def _plain(column: pl.Expr, dtype: pl.DataType, rows: int) -> pl.Expr:
     """The column as numbers, booleans or text. Lists and bytes are left unread."""
     if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
         return pl.repeat(None, rows, dtype=pl.String)
-    if dtype == pl.Float32:  # by way of its digits, so that 2.3 stays 2.3
-        return column.cast(pl.String).cast(pl.Float64)
+    if dtype == pl.Float32:
+        return widened(column)
     if dtype == pl.Duration:
         return column.dt.to_string()
     return column if dtype.is_numeric() or dtype == pl.Boolean else column.cast(pl.String)

@@ -6,7 +6,6 @@ nor a second copy of its numbers is ever in memory.
 
 import re
 from collections.abc import Collection, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,12 +13,10 @@ import polars as pl
 
 from model_core.arrays import Floats
 from model_core.data.table import check_size
-from model_core.parallel import map_blocks, thread_count
+from model_core.parallel import map_blocks
 from service.ingest.text import Text, blocks, codes, take
 
 _EMPTY_LINE = re.compile(rb"\n(?=\r?\n)")
-# polars has threads of its own; the spare one here keeps them fed while the others copy.
-_PARSERS = ThreadPoolExecutor(thread_count() + 1, thread_name_prefix="parse")
 
 
 class IrregularError(Exception):
@@ -61,8 +58,7 @@ def read_regular(text: Text, start: int, dialect: Dialect) -> tuple[list[pl.Seri
                 row[first : first + height] = columns.pop(position).to_numpy()
         return height, columns
 
-    each = _PARSERS.map if len(parts) > 1 else map
-    heights, texts = zip(*each(read, range(len(parts))), strict=True)
+    heights, texts = zip(*map_blocks(read, range(len(parts))), strict=True)
     rows = 0
     for first, height in zip(firsts, heights, strict=False):
         if rows < first:  # line breaks within cells left a gap

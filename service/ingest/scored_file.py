@@ -6,16 +6,17 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from model_core.data.column_roles import map_columns
 from model_core.data.scoring_data import read_values
 from model_core.data.table import Table, free_name
+from model_core.parallel import map_columns
 from model_core.scoring.predictor import Predictions, Predictor
 from model_core.scoring.rules import Finding
+from model_core.values.numbers import WRITTEN
 from service.ingest.format_options import FormatOptions
 from service.ingest.reader import read_table
 
 _FORMULA = r"^[\t\r\n]|^\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]"
-_SIGNED_NUMBER = r"^ *[+-][0-9.,]*[0-9][0-9.,]*([eE][+-]?[0-9]+)? *$"
+_NUMBER = "|".join(grammar.pattern for grammar in WRITTEN.values())
 
 
 def score_file(
@@ -26,7 +27,7 @@ def score_file(
     threshold: float | None = None,
 ) -> Predictions:
     table = read_table(source, options, verbatim=True)
-    predictions = predictor.score(read_values(table, predictor.model.inputs), threshold)
+    predictions = predictor.score(read_values(table, predictor), threshold)
     added = _results(predictions, predictor.model.outcome.names())
     headers = _defused(pl.Series([*_own_headers(table, list(added)), *added]))
     columns = map_columns(_defused, [*table.columns.values(), *added.values()], len(table.rows))
@@ -78,5 +79,5 @@ def _defused(series: pl.Series) -> pl.Series:
     """Text that a spreadsheet would run gets a leading apostrophe, which marks it as text."""
     if series.dtype != pl.String or not (risky := series.str.contains(_FORMULA)).any():
         return series
-    risky = (risky & ~series.str.contains(_SIGNED_NUMBER)).fill_null(False)
+    risky = (risky & ~series.str.strip_chars(" ").str.contains(_NUMBER)).fill_null(False)
     return ("'" + series).zip_with(risky, series) if risky.any() else series

@@ -9,6 +9,7 @@ from pathlib import Path
 from model_core.data.preview_records import Preview
 from model_core.model.evidence import Evaluation
 from model_core.model.model import Model
+from model_core.parallel import thread_count
 from service.jobs.sources import Source
 from service.protocols.inference.body import SavedBody
 from service.protocols.inference.replies import answer_tensors
@@ -27,6 +28,7 @@ def warm_up() -> None:
     """Pay for the imports before a user is waiting."""
     for module in ("model_core.library", "service.ingest.reader", "service.jobs.run"):
         import_module(module)
+    thread_count()
 
 
 def preview(source: Source, request: PreviewRequest) -> Preview:

@@ -5,13 +5,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 import orjson
-from fastapi import Request, Response
 
 from model_core.errors import InvalidInput
 from model_core.model.model import Model
 from model_core.values.levels import level_text
-from service.api.context import caller_of, services_of
-from service.schemas.predictions import PredictRequest
 from service.scoring.singles import Answer
 
 FHIR_JSON = b"application/fhir+json"
@@ -32,19 +29,14 @@ _SUBJECT = re.compile(
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f]")  # a FHIR string may hold hardly any
 
 
-async def assess_risk(request: Request, body: PredictRequest) -> Response:
-    if body.subject is None or not _SUBJECT.fullmatch(body.subject):
+def checked_subject(subject: str | None) -> str:
+    if subject is None or not _SUBJECT.fullmatch(subject):
         message = "A RiskAssessment needs `subject`: a FHIR reference, such as `Patient/ID`."
         raise InvalidInput.about("subject", "invalid_request", message)
-    services = services_of(request)
-    served = await services.catalog.model(body.model, body.version)
-    pinned = body.model_copy(update={"version": served.version})  # a promotion may come between
-    answer = await services.predicting.one(pinned, caller_of(request))
-    resource = _risk_assessment(answer, served.model, body.subject)
-    return Response(orjson.dumps(resource), media_type=FHIR_JSON.decode())
+    return subject
 
 
-def _risk_assessment(answer: Answer, model: Model, subject: str) -> dict[str, Any]:
+def risk_assessment(answer: Answer, model: Model, subject: str) -> dict[str, Any]:
     risks = answer.get("probabilities") or {model.outcome.names()[1]: answer["probability"]}
     return {
         "resourceType": "RiskAssessment",

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from model_core.model.evidence import Estimate
-from model_core.model.expressions import SplineBasis
 from model_core.model.model import Model
 
 
@@ -28,8 +27,3 @@ def coefficient_sets(model: Model) -> list[CoefficientSet]:
         values = dict(zip(names, (intercept, *weights), strict=True))
         sets.append(CoefficientSet(name, values, estimates))
     return sets
-
-
-def spline_knots(model: Model) -> dict[str, tuple[float, ...]]:
-    bases = (term.expression for term in model.terms)
-    return {basis.input: basis.knots for basis in bases if isinstance(basis, SplineBasis)}

@@ -109,7 +109,7 @@ class Effects:
         for row, column in varied.items():
             values[row] = column
         design = predictor.encoder.encode(values)
-        scores = predictor.weights @ design + predictor.intercepts
+        scores = predictor.slopes @ design + predictor.intercepts
         return design, np.where(np.isfinite(scores), scores, np.nan)
 
 

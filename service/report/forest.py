@@ -4,10 +4,10 @@ import math
 from collections.abc import Set
 from dataclasses import dataclass
 
-from model_core.model.evidence import Estimate, Interval
+from model_core.intervals import Interval, odds
+from model_core.model.evidence import Estimate
 from model_core.model.expressions import Expression, Indicator, Term, Value
 from model_core.model.inputs import Input
-from model_core.model.intervals import odds
 from model_core.model.model import Model
 from service.report.chart import Axis
 from service.report.coefficients import CoefficientSet

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from model_core.model.evidence import SMALLEST_GROUP, Evaluation
 from model_core.model.model import Model
 from model_core.scoring.rules import requirement
-from service.report.coefficients import coefficient_sets, spline_knots
+from service.report.coefficients import coefficient_sets
 from service.report.effects import Effects, curved_inputs
 from service.report.forest import forests
 from service.report.formats import FILTERS
@@ -28,7 +28,7 @@ def model_report(model: Model, name: str, version: int) -> str:
             charts=performance_charts(model, evidence.curves, evidence.net_benefit),
             sets=sets,
             forests=forests(model, sets),
-            knots=spline_knots(model),
+            knots=model.knots(),
             curved=curved_inputs(model),
             shapes=effects.shapes(),
             boundary=effects.boundary(),

@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from model_core.errors import Problem
-from service.actions.keys import digest, environment_key
 from service.errors import NotFound, Unauthenticated
 from service.scoring.served import ServedModel
 from service.settings import Settings
 from service.store import keys, models
 from service.store.database import Database, catalog_revision
-from service.store.keys import Key
+from service.store.keys import Key, digest
 from service.store.models import Version
 
 _FRESH_SECONDS = 0.25
@@ -33,7 +32,10 @@ class _Snapshot:
 class Catalog:
     def __init__(self, settings: Settings, database: Database) -> None:
         self._database = database
-        self._fixed_keys = [key] if (key := environment_key(settings)) else []
+        self._fixed_keys = []
+        if settings.admin_key is not None:
+            fixed = digest(settings.admin_key.get_secret_value().strip().encode())
+            self._fixed_keys.append(Key("environment", "RISKSERVE_ADMIN_KEY", "admin", fixed, 0))
         self._snapshot = _Snapshot()
         self._read_at = -_FRESH_SECONDS
         self._reading: asyncio.Task[None] | None = None

@@ -11,6 +11,8 @@ from pydantic import (
     WrapValidator,
 )
 
+from model_core.errors import Problem
+
 _NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 LARGEST_VERSION = 2**31 - 1
 
@@ -34,20 +36,11 @@ class Reply(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
 
 
-class Fault(Reply):
-    field: str
-    message: str
-    index: int | None = None
-    """The position in a JSON list, from 0."""
-    row: int | None = None
-    """The row of a file, as a spreadsheet shows it."""
-
-
 class Failure(Reply):
     code: str
     """Stable: programs may branch on it."""
     detail: str
-    errors: list[Fault] = Field(default_factory=list)
+    errors: list[Problem] = Field(default_factory=list)
 
 
 class ProblemDetails(Failure):

@@ -3,12 +3,11 @@
 from datetime import datetime
 from typing import Literal
 
-from model_core.data.dataset import RowFlow
-from model_core.links import Kind
-from model_core.model.evidence import Estimate, SampleSize, Validation
+from model_core.methods import Kind
+from model_core.model.evidence import Estimate, RowFlow, SampleSize, Validation
+from model_core.model.inputs import InputType
 from model_core.model.model import FitSummary, Recalibration
-from model_core.model.record import Label, Notice, Record
-from model_core.options import Study
+from model_core.model.record import Label, Notice, Record, Study
 from service.schemas.common import Reply, VersionNumber
 
 
@@ -36,7 +35,7 @@ class VersionList(Reply):
 
 class InputView(Reply):
     name: str
-    type: Literal["number", "boolean", "category"]
+    type: InputType
     levels: list[str] | None = None
     reference: str | None = None
     unit: str | None = None

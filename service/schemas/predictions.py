@@ -1,9 +1,9 @@
 """Asking for predictions, and attaching outcomes to them."""
 
 from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field, StrictBool, StrictInt, model_validator
+from pydantic import ConfigDict, Field, StrictBool, StrictInt
 
 from model_core.model.record import Label, Record, Threshold
 from service import demo
@@ -43,12 +43,6 @@ class BatchRequest(ScoringOptions):
     rows: list[dict[str, Any]] | None = None
     columns: dict[str, list[Any]] | None = None
     """A list of values for each input. Faster than `rows`."""
-
-    @model_validator(mode="after")
-    def _has_one_layout(self) -> Self:
-        if (self.rows is None) == (self.columns is None):
-            raise ValueError("give either `rows` or `columns`")
-        return self
 
 
 class Caution(Reply):

@@ -10,7 +10,7 @@ from service.scoring.served import Caller, Scored, ServedModel
 
 def answer_batch(served: ServedModel, batch: Batch, caller: Caller) -> tuple[Scored, bytes]:
     """What to record, and `BatchPrediction` as JSON."""
-    predictions = batch.predict(served.predictor, served.row_decoder)
+    predictions = served.predict(batch)
     scored = served.summarise(predictions, caller)
     reply: dict[str, object] = {
         "id": scored.entry.id,

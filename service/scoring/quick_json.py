@@ -1,4 +1,8 @@
-"""Reading JSON lists of numbers straight into arrays."""
+"""Reading JSON lists of numbers straight into arrays, with simdjson.
+
+This takes only the usual bodies and judges nothing. On any other it raises one of `UNDECODED`, and
+the caller turns to the full parser.
+"""
 
 from typing import Any
 
@@ -7,35 +11,46 @@ import numpy as np
 import simdjson
 
 from model_core.errors import InvalidInput
-from model_core.scoring.reader import Column
+from model_core.values.vocabulary import Cells
 
-# What a quick decoder raises on a body that needs the full parser.
 UNDECODED = (ValueError, TypeError, LookupError, RuntimeError, msgspec.MsgspecError, InvalidInput)
 _parser = simdjson.Parser()
-# An object's members, each left as undecoded text.
-top_level_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
-def parse_lazily(text: bytes) -> Any:
+def parse_lazily(text: bytes) -> dict[str, Any]:
     """Drop the result, and every part of it, before the next call."""
-    return expect(simdjson.Object, _parser.parse(text))
+    return members(_parser.parse(text))
 
 
-def expect(kind: type, value: object) -> Any:
-    if not isinstance(value, kind):
+def members(value: Any) -> dict[str, Any]:
+    """An object's members, still undecoded."""
+    if type(value) is not simdjson.Object:
         raise TypeError
-    return value
+    found = {name: value[name] for name in value}
+    if len(found) < len(value):  # simdjson would take the first of two equal keys
+        raise ValueError
+    return found
 
 
-def as_column(cells: object) -> Column:
-    array = expect(simdjson.Array, cells)
+def decoded(fields: dict[str, Any]) -> dict[str, Any]:
+    for name, value in fields.items():
+        if type(value) is simdjson.Array:
+            fields[name] = value.as_list()
+        elif type(value) is simdjson.Object:
+            fields[name] = value.as_dict()
+    return fields
+
+
+def as_column(cells: Any) -> Cells:
+    if type(cells) is not simdjson.Array:
+        raise TypeError
     try:
-        return np.frombuffer(array.as_buffer(of_type="d"))
+        return np.frombuffer(cells.as_buffer(of_type="d"))
     except TypeError:
-        return array.as_list()  # type: ignore[no-any-return]
+        return cells.as_list()
 
 
 def expect_lists(text: bytes, count: int) -> None:
-    """simdjson flattens nested lists, and takes the first of two equal keys."""
+    """simdjson would flatten a nested list."""
     if np.count_nonzero(np.frombuffer(text, np.uint8) == ord("[")) != count:
         raise ValueError

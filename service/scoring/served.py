@@ -6,14 +6,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 import orjson
 
 from model_core.arrays import Floats, Ints
-from model_core.data.summaries import BinCounter
 from model_core.files import model_file
+from model_core.scoring.drift import BinCounter
 from model_core.scoring.predictor import Predictions, Predictor
-from service.scoring.batch_body import RowDecoder
+from service.ingest.json_body import options_and_table
+from service.scoring.batch_body import Batch, RowDecoder
+from service.scoring.quick_json import UNDECODED
 from service.store.predictions import PROBABILITY_TYPE, Entry, day_of, new_id
 
 
@@ -47,18 +50,17 @@ class ServedModel:
         return ServedModel, (self.name, self.version, self.document)  # as sent to a worker
 
     @cached_property
-    def row_decoder(self) -> RowDecoder:
+    def _row_decoder(self) -> RowDecoder:
         return RowDecoder(self.model.inputs)
 
-    def _as_sent(self, predictions: Predictions) -> Floats:
-        """The value matrix with its imputed cells missing again."""
-        if not predictions.findings.imputed:
-            return predictions.values
-        values = predictions.values.copy()
-        names = list(self.predictor.reader.names)
-        for found in predictions.findings.imputed:
-            values[names.index(found.field), found.rows] = np.nan
-        return values
+    def predict(self, batch: Batch) -> Predictions:
+        table = batch.table
+        if isinstance(table, msgspec.Raw):
+            try:
+                table = self._row_decoder.columns(table)
+            except UNDECODED:
+                table = options_and_table(batch.body)[1]
+        return self.predictor.predict(table, batch.options.threshold)
 
     def summarise(self, predictions: Predictions, caller: Caller) -> Scored:
         entry, values = self.record(predictions, caller, is_batch=True)
@@ -69,7 +71,7 @@ class ServedModel:
     ) -> tuple[Entry, Floats]:
         """The entry for the record, and the answered rows' values as they were sent."""
         now = time.time()
-        probability, values = predictions.probability, self._as_sent(predictions)
+        probability, values = predictions.probability, predictions.values
         inputs = self._inputs_json(values) if caller.store_inputs else None
         if predictions.findings.errors:
             refused = predictions.findings.refused(len(probability))

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import asdict, dataclass
+from hashlib import sha256
 
 from sqlalchemy import Connection
 
@@ -17,6 +18,11 @@ class Key:
     digest: bytes
     created_at: float
     revoked_at: float | None = None
+
+
+def digest(secret: bytes) -> bytes:
+    """Keys are 256 random bits, so a fast hash is enough."""
+    return sha256(secret).digest()
 
 
 def insert(connection: Connection, key: Key) -> None:

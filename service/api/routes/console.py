@@ -3,12 +3,13 @@
 from functools import cache
 from pathlib import Path
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 from starlette.exceptions import HTTPException
 
 import service
+from service.api.routing import Routes
 
-router = APIRouter(include_in_schema=False)
+routes = Routes(include_in_schema=False)
 _FOLDER = Path(service.__file__).with_name("console")
 # Not from `mimetypes`: Windows may call JavaScript plain text, which a browser refuses to run.
 _MEDIA_TYPES = {
@@ -35,12 +36,12 @@ _HEADERS = {
 }
 
 
-@router.api_route("/", methods=["GET", "HEAD"])
+@routes.add(["GET", "HEAD"], "/", "no key")
 async def read_console() -> Response:
     return await read_console_file("index.html")
 
 
-@router.api_route("/static/{path:path}", methods=["GET", "HEAD"])
+@routes.add(["GET", "HEAD"], "/static/{path:path}", "no key")
 async def read_console_file(path: str) -> Response:
     if (content := _files().get(path)) is None:
         raise HTTPException(404)

@@ -3,7 +3,7 @@
 import asyncio
 from datetime import date
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 
 from model_core.model.evidence import Evaluation
@@ -13,6 +13,7 @@ from service.api.context import Name, VersionQuery, key_of, services_of
 from service.api.openapi import table_body
 from service.api.replies import accepts, model_reply
 from service.api.routes import examples
+from service.api.routing import Routes
 from service.jobs import tasks
 from service.schemas.models import ModelView
 from service.schemas.monitoring import Monitoring, Period
@@ -23,14 +24,14 @@ from service.schemas.uploads import (
     RecalibrateRows,
 )
 
-router = APIRouter(prefix="/models/{name}", tags=["Evidence"])
+routes = Routes(prefix="/models/{name}", tags=["Evidence"])
 _REPORT_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:",
     "X-Content-Type-Options": "nosniff",
 }
 
 
-@router.get("/report", response_class=HTMLResponse)
+@routes.get("/report", "train", response_class=HTMLResponse)
 async def read_report(request: Request, name: Name, version: VersionQuery = None) -> Response:
     """One offline, printable page for a clinician."""
     from service.report import model_report  # Jinja is left out of start-up
@@ -40,8 +41,9 @@ async def read_report(request: Request, name: Name, version: VersionQuery = None
     return HTMLResponse(page, headers=_REPORT_HEADERS)
 
 
-@router.post(
+@routes.post(
     "/evaluate",
+    "train",
     response_model=Evaluation,
     responses={200: {"content": {"text/html": {"schema": {"type": "string"}}}}},
     openapi_extra=table_body(EvaluateRows, examples.LABELLED_PATIENTS),
@@ -62,8 +64,9 @@ async def evaluate(request: Request, name: Name, version: VersionQuery = None) -
     return HTMLResponse(page, headers=_REPORT_HEADERS)
 
 
-@router.post(
+@routes.post(
     "/recalibrate",
+    "train",
     status_code=201,
     openapi_extra=table_body(RecalibrateRows, examples.LABELLED_PATIENTS, method="auto"),
 )
@@ -86,7 +89,7 @@ async def recalibrate(request: Request, name: Name, version: VersionQuery = None
     return await services.describe(name, added)
 
 
-@router.get("/monitoring")
+@routes.get("/monitoring", "train")
 async def read_monitoring(
     request: Request,
     name: Name,

@@ -3,15 +3,16 @@
 import asyncio
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 
+from model_core.values.numbers import whole_number
 from service import demo
 from service.actions import registry
 from service.api import bodies
 from service.api.context import caller_of, services_of
-from service.api.gate import Endpoint
 from service.api.openapi import json_body
-from service.api.replies import JsonText, file_reply
+from service.api.replies import file_reply, json_reply
+from service.api.routing import Routes
 from service.errors import NotFound
 from service.protocols.inference.body import JSON_LENGTH, SavedBody
 from service.protocols.inference.messages import (
@@ -28,25 +29,24 @@ from service.protocols.inference.replies import input_tensors, output_tensors
 from service.scoring.served import ServedModel
 
 _ERROR = {"model": ProtocolError, "description": "An error."}
-router = APIRouter(tags=["Open Inference Protocol"], responses={"4XX": _ERROR, 503: _ERROR})
+routes = Routes(tags=["Open Inference Protocol"], responses={"4XX": _ERROR, 503: _ERROR})
 
 _BINARY = "application/octet-stream"
 _JSON_LENGTH = JSON_LENGTH.lower().encode()
-_LIVE, _NUMBERED = "/v2/models/{name}", "/v2/models/{name}/versions/{version}"
 
 
-@router.get("/v2")
+@routes.get("/v2", "predict")
 async def read_server_metadata(request: Request) -> ServerMetadata:
     api = request.app
     return ServerMetadata(name=api.title, version=api.version, extensions=["binary_tensor_data"])
 
 
-@router.get("/v2/health/live")
+@routes.get("/v2/health/live", "predict")
 async def read_server_live() -> ServerLive:
     return ServerLive(live=True)
 
 
-@router.get("/v2/health/ready")
+@routes.get("/v2/health/ready", "predict")
 async def read_server_ready(request: Request) -> ServerReady:
     await services_of(request).check_ready()
     return ServerReady(live=True, ready=True)
@@ -80,7 +80,7 @@ async def infer(request: Request) -> Response:
         body = await bodies.read_body(request)
         reply = await services.predicting.tensors(served, body, json_length, caller)
         if reply.json_length is None:
-            return JsonText(reply.body)
+            return json_reply(reply.body)
         return Response(reply.body, 200, {JSON_LENGTH: str(reply.json_length)}, _BINARY)
     with services.uploads.new() as upload:
         await bodies.save_json(request, upload.path)
@@ -99,9 +99,10 @@ async def _named_model(request: Request) -> ServedModel:
     version = named.get("version")
     if version is None and request.scope["query_string"]:
         version = request.query_params.get("version")
-    if version is not None and not (version.isascii() and version.isdigit() and len(version) < 12):
+    number = None if version is None else whole_number(version)
+    if version is not None and number is None:
         raise NotFound("version_not_found", "Versions are numbered 1, 2, 3 and so on.")
-    return await services_of(request).catalog.model(named["name"], version and int(version))
+    return await services_of(request).catalog.model(named["name"], number)
 
 
 def _example() -> dict[str, Any]:
@@ -121,14 +122,17 @@ def _add_model_routes(path: str, suffix: str, **examples: str) -> None:
     ]
     named = {"parameters": parameters}
     for tail, endpoint in (("", read_model_metadata), ("/ready", read_model_ready)):
-        router.get(path + tail, name=endpoint.__name__ + suffix, openapi_extra=named)(endpoint)
+        name = endpoint.__name__ + suffix
+        routes.get(path + tail, "predict", name=name, openapi_extra=named)(endpoint)
     binary = {
         "type": "string",
         "format": "binary",
         "description": f"The JSON, of the length in the header {JSON_LENGTH}, then binary tensors.",
     }
-    router.post(
+    routes.post(
         f"{path}/infer",
+        "predict",
+        direct=True,
         name=f"infer{suffix}",
         response_model=InferReply,
         responses={200: {"content": {_BINARY: {"schema": binary}}}},
@@ -136,6 +140,5 @@ def _add_model_routes(path: str, suffix: str, **examples: str) -> None:
     )(infer)
 
 
-_add_model_routes(_LIVE, "", name="heart")
-_add_model_routes(_NUMBERED, "_by_version", name="heart", version="1")
-SHORTCUTS: dict[str, Endpoint] = {f"{_LIVE}/infer": infer, f"{_NUMBERED}/infer": infer}
+_add_model_routes("/v2/models/{name}", "", name="heart")
+_add_model_routes("/v2/models/{name}/versions/{version}", "_by_version", name="heart", version="1")

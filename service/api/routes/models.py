@@ -3,7 +3,7 @@
 import asyncio
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Query, Request, Response
 
 from model_core.files import model_file
 from model_core.files.published import PublishedScore
@@ -12,23 +12,25 @@ from service.actions.views import input_schema, version_summary
 from service.api.bodies import read_body, read_json
 from service.api.context import Name, VersionQuery, key_of, services_of
 from service.api.openapi import json_body
-from service.api.replies import JsonText
+from service.api.replies import json_reply
 from service.api.routes import examples
+from service.api.routing import Routes
 from service.schemas.common import NewModelName
 from service.schemas.models import ModelList, ModelView, PromoteRequest, VersionList
 
-router = APIRouter(prefix="/models", tags=["Models"])
+routes = Routes(prefix="/models", tags=["Models"])
 _MODEL_FILE_BYTES = 128 << 20
 
 
-@router.get("")
+@routes.get("", "predict")
 async def list_models(request: Request) -> ModelList:
     found = await asyncio.to_thread(registry.current_versions, services_of(request).database)
     return ModelList(models=[version_summary(version) for version in found])
 
 
-@router.post(
+@routes.post(
     "/import",
+    "train",
     status_code=201,
     openapi_extra=json_body(PublishedScore, model_file.ModelFile, example=examples.SCORE),
 )
@@ -48,12 +50,12 @@ async def import_model(
     return await services.describe(name, version)
 
 
-@router.get("/{name}")
+@routes.get("/{name}", "predict")
 async def read_model(request: Request, name: Name, version: VersionQuery = None) -> ModelView:
     return await services_of(request).describe(name, version)
 
 
-@router.delete("/{name}", status_code=204)
+@routes.delete("/{name}", "admin", status_code=204)
 async def delete_model(request: Request, name: str, version: VersionQuery = None) -> None:
     """Delete every version, or the one named. Version numbers are never used again."""
     services = services_of(request)
@@ -61,20 +63,22 @@ async def delete_model(request: Request, name: str, version: VersionQuery = None
     await services.catalog.refresh()
 
 
-@router.get("/{name}/versions")
+@routes.get("/{name}/versions", "predict")
 async def list_versions(request: Request, name: Name) -> VersionList:
     found = await asyncio.to_thread(registry.versions_of, services_of(request).database, name)
     return VersionList(versions=[version_summary(version) for version in found])
 
 
-@router.get("/{name}/schema")
+@routes.get("/{name}/schema", "predict")
 async def read_schema(request: Request, name: Name, version: VersionQuery = None) -> dict[str, Any]:
     """The JSON Schema of the model's inputs, with units and allowed ranges."""
     served = await services_of(request).catalog.model(name, version)
     return input_schema(name, served.version, served.model)
 
 
-@router.post("/{name}/promote", openapi_extra=json_body(PromoteRequest, example={"version": 1}))
+@routes.post(
+    "/{name}/promote", "train", openapi_extra=json_body(PromoteRequest, example={"version": 1})
+)
 async def promote_version(request: Request, name: Name) -> ModelView:
     """Make a version the live one. To roll back, promote an earlier version."""
     services, version = services_of(request), (await read_json(request, PromoteRequest)).version
@@ -82,10 +86,10 @@ async def promote_version(request: Request, name: Name) -> ModelView:
     return await services.describe(name, version)
 
 
-@router.get("/{name}/export", response_model=model_file.ModelFile)
+@routes.get("/{name}/export", "train", response_model=model_file.ModelFile)
 async def export_model(request: Request, name: Name, version: VersionQuery = None) -> Response:
     """The model as one JSON file."""
     served = await services_of(request).catalog.model(name, version)
-    reply = JsonText(served.document)
+    reply = json_reply(served.document)
     reply.headers["Content-Disposition"] = f'attachment; filename="{name}-{served.version}.json"'
     return reply

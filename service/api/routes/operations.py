@@ -2,31 +2,32 @@
 
 import asyncio
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from fastapi.responses import PlainTextResponse
 
 from service import metrics
 from service.api.context import services_of
+from service.api.routing import Routes
 from service.schemas.common import Health
 from service.store import jobs
 
-router = APIRouter(tags=["Operations"])
+routes = Routes(tags=["Operations"])
 
 
-@router.get("/health")
+@routes.get("/health", "no key")
 async def health() -> Health:
     """The process is alive."""
     return Health(status="ok")
 
 
-@router.get("/ready")
+@routes.get("/ready", "no key")
 async def ready(request: Request) -> Health:
     """The database takes writes, the disk has room, and any broker answers. Otherwise 503."""
     await services_of(request).check_ready()
     return Health(status="ready")
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
+@routes.get("/metrics", "predict", response_class=PlainTextResponse)
 async def read_metrics(request: Request) -> Response:
     """In Prometheus's text format."""
     active = await asyncio.to_thread(services_of(request).database.read, jobs.active)

@@ -3,17 +3,17 @@
 import asyncio
 
 import orjson
-from fastapi import APIRouter, Request, Response
-from starlette.datastructures import QueryParams
+from fastapi import Request, Response
 
 from model_core.errors import InvalidInput
 from model_core.model.parsing import parse_object
+from model_core.values.numbers import whole_number
 from service.actions import outcomes
 from service.api import bodies
 from service.api.context import VersionQuery, caller_of, services_of
-from service.api.gate import Endpoint
 from service.api.openapi import json_body, table_body
-from service.api.replies import JsonText, accepts, file_reply
+from service.api.replies import accepts, file_reply, json_reply
+from service.api.routing import Routes
 from service.protocols import fhir
 from service.schemas.predictions import (
     BatchPrediction,
@@ -27,12 +27,14 @@ from service.schemas.predictions import (
 )
 from service.schemas.uploads import ScoreFileRequest
 
-router = APIRouter(tags=["Predicting"])
+routes = Routes(tags=["Predicting"])
 _OUTCOMES_BODY_BYTES = 4 << 20
 
 
-@router.post(
+@routes.post(
     "/predict",
+    "predict",
+    direct=True,
     response_model=Prediction,
     responses={200: {"content": fhir.DESCRIPTION}},
     openapi_extra=json_body(PredictRequest),
@@ -45,20 +47,24 @@ async def predict(request: Request) -> Response:
             PredictRequest, _with_query(body.model_dump(exclude_unset=True), request)
         )
     if accepts(request, fhir.FHIR_JSON):
-        return await fhir.assess_risk(request, body)
+        return await _assess_risk(request, body)
     answer = await services_of(request).predicting.one(body, caller_of(request))
-    return JsonText(orjson.dumps(answer))
+    return json_reply(orjson.dumps(answer))
 
 
-@router.post(
-    "/predict/batch", response_model=BatchPrediction, openapi_extra=json_body(BatchRequest)
+@routes.post(
+    "/predict/batch",
+    "predict",
+    direct=True,
+    response_model=BatchPrediction,
+    openapi_extra=json_body(BatchRequest),
 )
 async def predict_batch(request: Request) -> Response:
     """Many patients, as `rows` or `columns`. If any row is bad, none is scored."""
     services, caller = services_of(request), caller_of(request)
     length = bodies.declared_length(request)
     if length and length <= bodies.SMALL_BODY_BYTES and not request.scope["query_string"]:
-        return JsonText(await services.predicting.batch(await bodies.read_body(request), caller))
+        return json_reply(await services.predicting.batch(await bodies.read_body(request), caller))
     with services.uploads.new() as upload:
         await bodies.save_json(request, upload.path)
         fields = _with_query(await bodies.json_options(request, upload.path), request)
@@ -69,8 +75,9 @@ async def predict_batch(request: Request) -> Response:
         return file_reply(reply, "application/json")
 
 
-@router.post(
+@routes.post(
     "/predict/file",
+    "predict",
     response_class=Response,
     responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
     openapi_extra=table_body(None, model="heart"),
@@ -95,13 +102,13 @@ async def predict_file(request: Request, version: VersionQuery = None) -> Respon
         return file_reply(reply, "text/csv", headers)
 
 
-@router.get("/predictions/{id}")
+@routes.get("/predictions/{id}", "predict")
 async def read_prediction(request: Request, id: str) -> PredictionRecord:
     """What was answered, and any outcome that has been attached."""
     return await asyncio.to_thread(outcomes.prediction_record, services_of(request).database, id)
 
 
-@router.post("/outcomes", openapi_extra=json_body(OutcomesRequest))
+@routes.post("/outcomes", "predict", openapi_extra=json_body(OutcomesRequest))
 async def record_outcomes(request: Request) -> OutcomesRecorded:
     """Attach what really happened to earlier predictions. Sending one again corrects it."""
     body = await bodies.read_json(request, OutcomesRequest, _OUTCOMES_BODY_BYTES)
@@ -112,9 +119,14 @@ async def record_outcomes(request: Request) -> OutcomesRecorded:
 
 def _with_query(fields: dict[str, object], request: Request) -> dict[str, object]:
     """`?version=N` works wherever a model is named."""
-    text = QueryParams(request.scope["query_string"]).get("version")
-    is_number = text and text.isascii() and text.isdigit() and len(text) < 12
-    return bodies.with_query(fields, {"version": int(text) if text and is_number else text})
+    text = request.query_params.get("version")
+    return bodies.with_query(fields, {"version": whole_number(text or "") or text})
 
 
-SHORTCUTS: dict[str, Endpoint] = {"/predict": predict, "/predict/batch": predict_batch}
+async def _assess_risk(request: Request, body: PredictRequest) -> Response:
+    subject, services = fhir.checked_subject(body.subject), services_of(request)
+    served = await services.catalog.model(body.model, body.version)
+    pinned = body.model_copy(update={"version": served.version})  # a promotion may come between
+    answer = await services.predicting.one(pinned, caller_of(request))
+    resource = fhir.risk_assessment(answer, served.model, subject)
+    return Response(orjson.dumps(resource), media_type=fhir.FHIR_JSON.decode())

@@ -3,7 +3,7 @@
 import asyncio
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi import Header, Query, Request, Response
 
 from model_core.data.preview_records import Preview
 from service.actions.services import Services
@@ -13,6 +13,7 @@ from service.api.context import key_of, services_of
 from service.api.openapi import table_body
 from service.api.replies import model_reply, problem
 from service.api.routes import examples
+from service.api.routing import Routes
 from service.errors import Conflict, NotFound
 from service.jobs import tasks
 from service.schemas.models import ModelView
@@ -26,12 +27,13 @@ from service.schemas.uploads import (
 )
 from service.store import jobs
 
-router = APIRouter(tags=["Training"])
+routes = Routes(tags=["Training"])
 _FORM = {"name": "example", "target": "disease", "positive": ""}
 
 
-@router.post(
+@routes.post(
     "/train",
+    "train",
     status_code=201,
     response_model=ModelView,
     responses={202: {"model": JobView, "description": "Still running after `wait` seconds."}},
@@ -60,7 +62,7 @@ async def train(
     return model_reply(job_view(job), 202, f"/jobs/{job.id}")
 
 
-@router.post("/preview", openapi_extra=table_body(PreviewRows, examples.TRAIN, **_FORM))
+@routes.post("/preview", "train", openapi_extra=table_body(PreviewRows, examples.TRAIN, **_FORM))
 async def preview(request: Request) -> Preview:
     """How `/train` would read each column. Nothing is stored."""
     async with received_table(request, PreviewRequest) as received:
@@ -68,13 +70,13 @@ async def preview(request: Request) -> Preview:
         return await analyses.run(tasks.preview, received.source, received.options)
 
 
-@router.get("/jobs")
+@routes.get("/jobs", "train")
 async def list_jobs(request: Request, limit: Annotated[int, Query(ge=1, le=1000)] = 50) -> JobList:
     found = await asyncio.to_thread(services_of(request).database.read, jobs.newest, limit)
     return JobList(jobs=[job_view(job) for job in found])
 
 
-@router.get("/jobs/{id}")
+@routes.get("/jobs/{id}", "train")
 async def read_job(request: Request, id: str) -> JobView:
     """A job's status and progress, and then its `model` or `error`."""
     services = services_of(request)
@@ -82,7 +84,7 @@ async def read_job(request: Request, id: str) -> JobView:
     return job_view(job, await _model_of(services, job))
 
 
-@router.delete("/jobs/{id}")
+@routes.delete("/jobs/{id}", "train")
 async def cancel_job(request: Request, id: str) -> JobView:
     """Stop a queued or running job and erase its upload."""
     return job_view(await services_of(request).training.cancel(id, key_of(request).id))

@@ -4,16 +4,21 @@ import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import simdjson
 
 from model_core.errors import InvalidInput
 from model_core.model.parsing import parse_json, parse_object
-from model_core.scoring.reader import Column
+from model_core.values.numbers import whole_number
+from model_core.values.vocabulary import Cells
 from service.errors import TooLarge
 from service.protocols.inference.messages import InferRequest
-from service.scoring.quick_json import UNDECODED, as_column, expect, expect_lists, parse_lazily
+from service.scoring.quick_json import (
+    UNDECODED,
+    as_column,
+    decoded,
+    expect_lists,
+    members,
+    parse_lazily,
+)
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 # Below this, Python objects for the numbers cost less than going round them.
@@ -21,7 +26,7 @@ _QUICK_FROM_BYTES = 3000
 _WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "deflate": zlib.MAX_WBITS}
 
 # A tensor's elements as they were sent: JSON `data`, or a slice of the binary part.
-Content = Column | memoryview
+Content = Cells | memoryview
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,13 +85,13 @@ def read_tensor_body(body: bytes, json_length: str | None) -> TensorBody:
 
 
 def _json_end(text: str, most: int) -> int:
-    if text.isascii() and text.isdigit() and len(text) < 12 and 0 < int(text) <= most:
-        return int(text)
+    if (end := whole_number(text)) and end <= most:
+        return end
     message = f"{JSON_LENGTH} must be the length in bytes of the JSON that starts the body."
     raise _malformed(JSON_LENGTH, message)
 
 
-def _read_json(text: bytes) -> tuple[InferRequest, list[Column | None]]:
+def _read_json(text: bytes) -> tuple[InferRequest, list[Cells | None]]:
     if len(text) >= _QUICK_FROM_BYTES:
         with suppress(*UNDECODED):
             return _read_quickly(text)
@@ -94,28 +99,14 @@ def _read_json(text: bytes) -> tuple[InferRequest, list[Column | None]]:
     return request, [tensor.data for tensor in request.inputs]
 
 
-def _read_quickly(text: bytes) -> tuple[InferRequest, list[Column | None]]:
+def _read_quickly(text: bytes) -> tuple[InferRequest, list[Cells | None]]:
     """For bodies in which every tensor has flat `data`."""
-    document = parse_lazily(text)
-    tensors = [expect(simdjson.Object, one) for one in expect(simdjson.Array, document["inputs"])]
-    fields = _members(document, but="inputs")
-    fields["inputs"] = [_members(tensor, but="data") for tensor in tensors]
-    request = parse_object(InferRequest, fields)
+    fields = parse_lazily(text)
+    tensors = list(map(members, fields.pop("inputs")))
+    lists: list[Cells | None] = [as_column(tensor.pop("data")) for tensor in tensors]
+    request = parse_object(InferRequest, decoded(fields) | {"inputs": list(map(decoded, tensors))})
     expect_lists(text, 1 + 2 * len(tensors) + (request.outputs is not None))
-    return request, [as_column(tensor["data"]) for tensor in tensors]
-
-
-def _members(parent: Any, but: str) -> dict[str, object]:
-    members = {}
-    for name in parent:
-        if name != but:
-            value = parent[name]
-            if type(value) is simdjson.Array:
-                value = value.as_list()
-            elif type(value) is simdjson.Object:
-                value = value.as_dict()
-            members[name] = value
-    return members
+    return request, lists
 
 
 def _malformed(field: str, message: str) -> InvalidInput:

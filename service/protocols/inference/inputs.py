@@ -5,14 +5,12 @@ from types import NoneType
 
 import numpy as np
 
-from model_core.arrays import Floats
 from model_core.errors import InvalidInput, LimitExceeded
 from model_core.limits import MAX_CELLS, MAX_ROWS
 from model_core.model.inputs import Input
 from model_core.scoring.predictor import Predictor, invalid_inputs
-from model_core.scoring.reader import Column
-from model_core.scoring.rules import allowed_range, missing_numbers
-from model_core.values.levels import level_number
+from model_core.scoring.rules import allowed_range
+from model_core.values.vocabulary import Cells, Vocabulary
 from service.protocols.inference.body import Content, TensorBody
 from service.protocols.inference.elements import DTYPES, unpack_texts
 from service.protocols.inference.messages import InputTensor
@@ -28,20 +26,19 @@ class TensorReader:
     def __init__(self, predictor: Predictor) -> None:
         self._reader = predictor.reader
         inputs = predictor.model.inputs
-        self._booleans = {spec.name for spec in inputs if spec.type == "boolean"}
-        self._blurred = {
-            (spec.name, datatype): _blurred_landmarks(spec, datatype)
-            for spec in inputs
+        self._rounded = {
+            (spec.name, datatype): _rounded_constants(spec, vocabulary, datatype)
+            for spec, vocabulary in zip(inputs, self._reader.vocabularies, strict=True)
             for datatype in _NARROW_FLOATS
         }
 
-    def columns(self, body: TensorBody) -> dict[str, Column]:
+    def columns(self, body: TensorBody) -> dict[str, Cells]:
         tensors = body.request.inputs
         named = dict.fromkeys(tensor.name for tensor in tensors)
         if named.keys() != self._reader.names:
             raise invalid_inputs(self._reader.name_problems(named, "inputs"))
         most_rows = min(MAX_ROWS, MAX_CELLS // len(named))
-        columns: dict[str, Column] = {}
+        columns: dict[str, Cells] = {}
         for tensor, content in zip(tensors, body.contents, strict=True):
             if tensor.name in columns:
                 raise _malformed(tensor, "is sent twice. Send one tensor for each input.")
@@ -53,25 +50,19 @@ class TensorReader:
             columns[tensor.name] = self._column(tensor, content)
         return columns
 
-    def _column(self, tensor: InputTensor, content: Content) -> Column:
+    def _column(self, tensor: InputTensor, content: Content) -> Cells:
         if not isinstance(content, memoryview):
             cells = _from_json(tensor, content)
         elif tensor.datatype == "BYTES":
             cells = _texts(tensor, content)
         else:
             cells = _numbers(tensor, content)
-        is_misplaced_bool = tensor.datatype == "BOOL" and tensor.name not in self._booleans
-        if isinstance(cells, np.ndarray) and is_misplaced_bool:
-            return list(cells.astype(bool).tolist())  # true is not the number 1
-        if isinstance(cells, np.ndarray):
-            for blurred, meant in self._blurred.get((tensor.name, tensor.datatype), ()):
-                cells = np.where(cells == blurred, meant, cells)
-        elif tensor.datatype == "BYTES" and not all(cells):
-            return [text or None for text in cells]  # the binary form has no null
+        for rounded, exact in self._rounded.get((tensor.name, tensor.datatype), ()):
+            cells = np.where(cells == rounded, exact, cells)
         return cells
 
 
-def _from_json(tensor: InputTensor, cells: Column) -> Column:
+def _from_json(tensor: InputTensor, cells: Cells) -> Cells:
     datatype = tensor.datatype
     if not isinstance(cells, np.ndarray):
         cells = _from_list(tensor, cells)
@@ -85,7 +76,7 @@ def _from_json(tensor: InputTensor, cells: Column) -> Column:
     return cells
 
 
-def _from_list(tensor: InputTensor, cells: Sequence[object]) -> Column:
+def _from_list(tensor: InputTensor, cells: Sequence[object]) -> Cells:
     kinds = set(map(type, cells))
     if kinds == {list} and len(tensor.shape) == 2:
         try:
@@ -96,7 +87,7 @@ def _from_list(tensor: InputTensor, cells: Sequence[object]) -> Column:
     if not kinds <= _JSON_TYPES.get(tensor.datatype, _JSON_NUMBERS):
         raise _mistyped(tensor)
     if kinds == {bool}:
-        return np.frombuffer(bytes(cells), np.uint8).astype(np.float64)  # type: ignore[arg-type]
+        return np.frombuffer(bytes(cells), np.bool_)  # type: ignore[arg-type]
     if tensor.datatype in _JSON_TYPES:
         return cells
     try:
@@ -105,7 +96,7 @@ def _from_list(tensor: InputTensor, cells: Sequence[object]) -> Column:
         raise _mistyped(tensor) from None
 
 
-def _numbers(tensor: InputTensor, data: memoryview) -> Floats:
+def _numbers(tensor: InputTensor, data: memoryview) -> Cells:
     dtype = DTYPES[tensor.datatype]
     if len(data) != (needed := tensor.shape[0] * dtype.itemsize):
         message = f"has {len(data):,} bytes, but its shape and datatype call for {needed:,}."
@@ -114,12 +105,12 @@ def _numbers(tensor: InputTensor, data: memoryview) -> Floats:
         raise _mistyped(tensor)
     elements = np.frombuffer(data, dtype)
     if tensor.datatype not in _NARROW_FLOATS:
-        return elements.astype(np.float64, copy=False)
+        return elements
     with np.errstate(invalid="ignore"):  # a signalling NaN
         return elements.astype(np.float64)
 
 
-def _texts(tensor: InputTensor, data: memoryview) -> Column:
+def _texts(tensor: InputTensor, data: memoryview) -> Cells:
     try:
         return unpack_texts(data, tensor.shape[0])
     except ValueError:
@@ -127,23 +118,24 @@ def _texts(tensor: InputTensor, data: memoryview) -> Column:
         raise _malformed(tensor, message) from None
 
 
-def _blurred_landmarks(spec: Input, datatype: str) -> list[tuple[float, float]]:
-    """The limits, codes and levels that a narrow float cannot hold, each after its stand-in.
+def _rounded_constants(
+    spec: Input, vocabulary: Vocabulary, datatype: str
+) -> list[tuple[float, float]]:
+    """The limits, codes and levels that a narrow float cannot hold, as (rounded, exact).
 
     As FP32, 2.3 is 2.29999995: below a declared minimum of 2.3, and no level of any category.
     """
-    if spec.levels:
-        marks = {number for number in map(level_number, spec.positions()) if number is not None}
-    else:
+    marks = set(vocabulary.numbers)
+    if not spec.levels:
         seen = (spec.observed.min, spec.observed.max) if spec.observed else ()
-        marks = {*allowed_range(spec), *seen, *missing_numbers(spec)}
+        marks |= {*allowed_range(spec), *seen}
     exact = sorted(marks)
     with np.errstate(over="ignore"):
         narrow = np.array(exact).astype(DTYPES[datatype]).tolist()
     return [
-        (blurred, meant)
-        for blurred, meant in zip(narrow, exact, strict=True)
-        if blurred not in marks and np.isfinite(blurred) and narrow.count(blurred) == 1
+        (rounded, meant)
+        for rounded, meant in zip(narrow, exact, strict=True)
+        if rounded not in marks and np.isfinite(rounded) and narrow.count(rounded) == 1
     ]
 
 

@@ -14,7 +14,7 @@ def table():
         rng = np.random.default_rng(0)
         base = {"age": rng.normal(55, 9, rows).round(2), "y": rng.permutation(rows) % 2}
         extra = {k: [v[i % len(v)] for i in range(rows)] for k, v in columns.items()}
-        return Table.from_columns(base | extra)
+        return Table.of(base | extra)
 
     return make
 

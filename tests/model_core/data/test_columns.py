@@ -197,7 +197,7 @@ def test_honest_rare_levels_are_kept(table, prepare, usual, rare):
 def test_options_name_columns(table, prepare):
     dataset = prepare(table(id=range(200), x=[0, 1]), features=["ID", "x"], categorical=["x"])
     assert [(s.name, s.type) for s in dataset.inputs] == [("id", "number"), ("x", "category")]
-    assert table(**{"Chest Pain": [0, 1]}).find("chest_pain") == "Chest Pain"
+    assert table(**{"Chest Pain": [0, 1]}).names.find("chest_pain") == "Chest Pain"
     with pytest.raises(InvalidInput, match="Did you mean `age`"):
         prepare(table(), exclude=["agee"])
     with pytest.raises(InvalidInput) as caught:
@@ -212,7 +212,7 @@ def test_each_dropped_row_counts_once(table, prepare):
     assert dataset.flow.dropped == {"missing_outcome": 1, "missing_input": 1, "out_of_range": 1}
     assert dataset.values[1].tolist() == [2, 3, 4, 5, 6, 7, 8]
     assert dataset.rows.tolist() == list(range(3, 10))
-    assert dataset.subgroups["y"].positions.tolist() == dataset.y.tolist()
+    assert dataset.subgroups["y"].positions.tolist() == dataset.sample.y.tolist()
     imputing = prepare(data, inputs=declared, missing="impute")
     assert np.isnan(imputing.values[1, 0])
     assert imputing.inputs[1].fill == 5
@@ -245,10 +245,10 @@ def test_notices(table, prepare):
 
 
 def test_json_rows():
-    table = Table.from_rows([{"a": 1, "b": "x"}, {"b": "y"}, {"a": 10**30}])
+    table = Table.of([{"a": 1, "b": "x"}, {"b": "y"}, {"a": 10**30}])
     assert table.frame.null_count().row(0) == (1, 1)
     with pytest.raises(InvalidInput) as caught:
-        Table.from_rows([{"a": 1}, {"a": {"name": MARKER}}])
+        Table.of([{"a": 1}, {"a": {"name": MARKER}}])
     assert [(p.field, p.index) for p in caught.value.problems] == [("a", 1)]
 
 
@@ -267,7 +267,7 @@ CELLS = st.one_of(
 def test_any_rows_train_or_are_refused_as_the_preview_says(rows, options):
     options = TrainOptions(target="y", **options)
     try:
-        table = Table.from_rows([*rows, {"y": 0, "a": 2}, {"y": 1, "a": 3}])
+        table = Table.of([*rows, {"y": 0, "a": 2}, {"y": 1, "a": 3}])
     except InvalidInput:
         return
     shown = preview(table, options)

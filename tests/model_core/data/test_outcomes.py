@@ -26,7 +26,7 @@ from model_core.training.preview import preview
 def test_classes(table, prepare, cells, positive, classes, first):
     dataset = prepare(table(y=cells), positive=positive)
     assert repr(dataset.outcome.classes) == repr(classes)
-    assert dataset.y[:2].tolist() == first
+    assert dataset.sample.y[:2].tolist() == first
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_evaluation_accounts_for_every_row(table, prepare):
     dataset = prepare_evaluation(other, model, ["sex"])
     causes = ["missing_outcome", "missing_input", "out_of_range", "invalid_input"]
     assert dataset.flow.dropped == dict.fromkeys(causes, 1)
-    assert (dataset.values.tolist(), dataset.y.tolist()) == ([[50, 90], [1, 0]], [1, 0])
+    assert (dataset.values.tolist(), dataset.sample.y.tolist()) == ([[50, 90], [1, 0]], [1, 0])
     assert [notice.code for notice in dataset.notices] == ["rows_dropped", "extrapolated"]
     with pytest.raises(InvalidInput, match="must be one of `0`, `1`"):
         prepare_evaluation(table(sex=["F"], y=[0, 2]), model)

@@ -3,8 +3,14 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
-from model_core.fitting import L2_GRID, fit
-from model_core.fitting.penalty_search import FOLDS, assign_folds
+from model_core.fitting import fit
+from model_core.fitting.penalty_search import FOLDS, L2_GRID
+from model_core.sample.resampling import Plan
+from model_core.sample.sample import Sample
+
+
+def assign_folds(y, seed, groups=None):
+    return Plan("cross_validation", FOLDS, seed).folds(Sample(y, y.max() + 1, groups=groups))
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,13 @@ from hypothesis import strategies as st
 from scipy.special import expit, ndtr
 from sklearn import metrics
 
-from model_core.metrics.performance import binary_performance, score_performance
+from model_core.metrics.assessment import assess, binary_performance
+from model_core.metrics.scored import Scored
+from model_core.sample.sample import Sample
+
+
+def score_performance(scores, y):
+    return assess(Scored(["0", "1"], 0.5, scores[None], Sample(1 * y, 2)))
 
 
 @pytest.mark.parametrize(("shift", "stretch"), [(0, 1), (3, 0.2), (-9, 4), (40, 1)])
@@ -63,7 +69,7 @@ def test_any_probabilities_give_figures(rows):
 
 def test_the_web_process_needs_no_heavy_library():
     code = (
-        "import sys, model_core.metrics.performance, service.report;"
+        "import sys, model_core.metrics.assessment, service.report;"
         "sys.exit(bool({'scipy', 'polars'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -3,19 +3,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model_core.data.summaries import BinCounter, describe_input
-from model_core.options import Declaration
-from model_core.scoring.drift import input_drift
+from model_core.data.summaries import describe_input
+from model_core.model.inputs import Declaration
+from model_core.scoring.drift import BinCounter, input_drift
 from model_core.scoring.rules import Rules
 
 
 def number(column):
     column = np.array(column, dtype=float)
-    return describe_input("x", "number", column, (), Declaration(), impute=False)
+    return describe_input("x", "number", column, (), Declaration())
 
 
 def verdict(column, value):
-    findings = Rules([number(column)]).apply(np.array([[value]], dtype=float))
+    findings = Rules([number(column)]).check(np.array([[value]], dtype=float))
     return "refused" if findings.errors else "warned" if findings.warnings else "plain"
 
 

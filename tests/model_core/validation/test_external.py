@@ -7,8 +7,13 @@ from sklearn import metrics
 from statsmodels.stats.proportion import proportion_confint
 
 import model_core
-from model_core.metrics.assessment import Scored
 from model_core.metrics.curves import plot_data
+from model_core.metrics.scored import Scored
+from model_core.sample.sample import Sample
+
+
+def curves_of(scores, y):
+    return plot_data(Scored(["0", "1"], 0.5, scores[None], Sample(y, 2)))["curves"]["1"]
 
 
 def predict(model, columns):
@@ -77,7 +82,7 @@ def test_the_smooth_curve_follows_the_true_calibration():
     random = np.random.default_rng(0)
     p = random.uniform(0.02, 0.98, 50_000)
     y = (random.random(50_000) < p**2).astype(np.intp)
-    curves = plot_data(Scored(["0", "1"], 0.5, np.log(p / (1 - p))[None], y))[0]["1"]
+    curves = curves_of(np.log(p / (1 - p)), y)
     assert len(curves.calibration) > 10
     assert all(abs(point.observed - point.predicted**2) < 0.03 for point in curves.calibration)
     x, sensitivity = np.transpose(curves.roc)
@@ -87,7 +92,7 @@ def test_the_smooth_curve_follows_the_true_calibration():
 @given(st.lists(st.tuples(st.floats(-50, 50), st.integers(0, 1)), min_size=5, max_size=80))
 def test_no_bin_or_step_stands_for_fewer_than_five_patients(rows):
     scores, y = map(np.array, zip(*rows, strict=True))
-    curves = plot_data(Scored(["0", "1"], 0.5, scores[None], y))[0]["1"]
+    curves = curves_of(scores, y)
     sizes = [one.events + one.others for one in curves.risks]
     assert (sum(sizes), sum(one.events for one in curves.risks)) == (len(y), y.sum())
     steps = np.diff(np.reshape(curves.roc, (-1, 2)), axis=0) @ [len(y) - y.sum(), y.sum()]

@@ -9,8 +9,8 @@ import model_core
 from model_core.data.table import Table
 from model_core.data.training_data import prepare_training
 from model_core.options import TrainOptions
+from model_core.training import evidence
 from model_core.training.pipeline import train_dataset
-from model_core.validation import internal as validation
 
 
 def validate(columns, **options):
@@ -68,7 +68,7 @@ def test_leaving_one_out_equals_scikit_learn(simulate):
 )
 def test_refitting_in_bulk_changes_nothing(options, rare_category, monkeypatch):
     bulk = validate(rare_category, resamples=60, **options)
-    monkeypatch.setattr(validation, "has_shortcut", lambda run: False)
+    monkeypatch.setattr(evidence, "can_refit_in_bulk", lambda run: False)
     singly = validate(rare_category, resamples=60, **options)
     assert bulk.note == singly.note
     want = singly.corrected.model_dump(exclude={"per_class"})
@@ -131,7 +131,7 @@ def test_tiny_tables_train(x, y, method):
 
 def test_progress_only_rises(simulate):
     options, seen = TrainOptions(target="y", resamples=1000), []
-    dataset = prepare_training(Table.from_columns(simulate(300, [1.0])), options)
+    dataset = prepare_training(Table.of(simulate(300, [1.0])), options)
     train_dataset(dataset, options, lambda stage, done: seen.append(done))
     assert len(seen) > 3
     assert seen == sorted(seen)

@@ -113,9 +113,10 @@ def test_every_form_gives_the_same_dataset(read, rows, form):
     clean = prepare_training(read(text(rows)), options)
     other = prepare_training(read(FORMS[form](rows)), options)
     np.testing.assert_array_equal(other.values, clean.values)
-    np.testing.assert_array_equal(other.y, clean.y)
-    for part in ("inputs", "outcome", "flow", "notices"):
+    np.testing.assert_array_equal(other.sample.y, clean.sample.y)
+    for part in ("inputs", "outcome", "flow"):
         assert getattr(other, part) == getattr(clean, part)
+    assert other.notices[form == "utf-16" :] == clean.notices  # which is named in a notice
 
 
 @pytest.mark.parametrize("repeats", [1, 400])
@@ -128,9 +129,8 @@ def test_every_form_gives_the_same_dataset(read, rows, form):
         ("cp1252", "temp °C", "a"),
         ("cp1252", "site", "São Paulo"),
         ("gbk", "肌酐(μmol/L)", "a"),
-        ("gbk", "site", "北京"),
         ("utf-8", "x", "élevé"),
-        ("gbk", "年龄", "男"),
+        ("gbk", "收缩压", "男性"),
         ("gbk", "胆固醇", "a"),
         ("utf-8", "возраст", "да"),
         ("utf-8", "âge", "a"),
@@ -142,17 +142,27 @@ def test_encodings(read, encoding, header, level, repeats):
     assert (table.frame.columns[0], table.frame[0, 1]) == (header, level)
 
 
-@pytest.mark.parametrize(
-    ("encoding", "level"), [("cp1252", "Zürich"), ("gbk", "腺癌"), ("utf-8", "élevé")]
-)
+@pytest.mark.parametrize(("encoding", "level"), [("cp1252", "Zürich"), ("utf-8", "élevé")])
 def test_encoding_shown_by_one_late_cell(read, encoding, level):
     table = read(("x,site\n" + "61,a\n" * 250_000 + f"52,{level}\n7,b").encode(encoding))
     assert table.frame[-2, 1] == level
 
 
-def test_bytes_that_do_not_fit_the_encoding_are_refused(read):
+@pytest.mark.parametrize("level", ["北京", "男"])
+def test_an_encoding_that_may_be_misjudged_is_named_and_can_be_set(read, level):
+    data = ("x,site,y\n" + f"61,{level},1\n52,b,0\n58,b,1\n" * 400).encode("gbk")
+    guessed = read(data)
+    notice = prepare_training(guessed, TrainOptions(target="y")).notices[0]
+    assert notice.code == "file_encoding"
+    assert f"`{guessed.reading.encoding}`" in notice.message
+    assert read(data, encoding="gbk").frame[0, 1] == level
+
+
+@pytest.mark.parametrize("options", [{}, {"encoding": "utf-8"}])
+def test_bytes_that_do_not_fit_the_encoding_are_refused(read, options, monkeypatch):
+    monkeypatch.setattr("service.ingest.text._EXAMINED_BYTES", 200_000)
     with pytest.raises(InvalidInput, match="`encoding`"):
-        read("x,site\n1,é\n".encode() + b"61,a\n" * 50_000 + "2,é\n".encode("cp1252"))
+        read("x,site\n1,é\n".encode() + b"61,a\n" * 50_000 + "2,é\n".encode("cp1252"), **options)
 
 
 @pytest.mark.parametrize("block_bytes", [1, 50, 700])

@@ -14,7 +14,7 @@ from service.ingest.scored_file import score_file
 @pytest.fixture
 def score(tmp_path):
     def run(text, y=(1, 0, 0, 0, 1, 1, 1, 0), **options):
-        table = Table.from_columns({"x": [0] * 4 + [1] * 4, "y": y})
+        table = Table.of({"x": [0] * 4 + [1] * 4, "y": y})
         options = TrainOptions(target="y", validation="none", **options)
         predictor = Predictor(train_dataset(prepare_training(table, options), options))
         (tmp_path / "in").write_text(text)

@@ -6,13 +6,14 @@ import numpy as np
 
 from model_core.arrays import Floats, Ints, Mask
 from model_core.data.columns import Column, Request, read_column
-from model_core.data.dataset import Grouping, RowFlow
 from model_core.data.table import Table
 from model_core.data.target import relabel
 from model_core.errors import InvalidInput
+from model_core.model.evidence import RowFlow
+from model_core.model.inputs import Declaration
 from model_core.model.outcome import Outcome
 from model_core.model.record import Notice
-from model_core.options import Declaration
+from model_core.sample.sample import Grouping, Sample
 from model_core.values.names import listing
 
 _MOST_SUBGROUPS = 50
@@ -60,10 +61,10 @@ class RowFilter:
         columns = dict.fromkeys(name for names in self._blamed.values() for name in names)
         return [Notice(code="rows_dropped", message=message, columns=list(columns))]
 
-    def flow(self, outcome: Outcome | None = None, y: Ints | None = None) -> RowFlow:
+    def flow(self, outcome: Outcome | None = None, sample: Sample | None = None) -> RowFlow:
         counts = {}
-        if outcome and y is not None:
-            tally = np.bincount(y, minlength=len(outcome.classes)).tolist()
+        if outcome and sample:
+            tally = np.bincount(sample.y, minlength=sample.classes).tolist()
             counts = dict(zip(outcome.names(), tally, strict=True))
         return RowFlow(
             rows_read=len(self.keep),

@@ -2,8 +2,7 @@
 
 import math
 
-from model_core.model.evidence import Interval
-
+Interval = tuple[float, float]
 Z_95 = 1.959963984540054
 
 
@@ -27,7 +26,7 @@ def wald(
 def wilson(successes: float, trials: float) -> Interval:
     """For a proportion. Unlike Wald's, it holds near 0 and 1."""
     centre = successes + Z_95**2 / 2
-    margin = Z_95 * math.sqrt(successes * (trials - successes) / trials + Z_95**2 / 4)
+    margin = Z_95 * math.sqrt(successes * max(trials - successes, 0) / trials + Z_95**2 / 4)
     total = trials + Z_95**2
     return max((centre - margin) / total, 0.0), min((centre + margin) / total, 1.0)
 
