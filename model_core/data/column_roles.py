@@ -2,9 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-
-import numpy as np
 
 from model_core.data.columns import Column, LeftOut, Request, read_column
 from model_core.data.table import Table
@@ -36,9 +33,7 @@ class ColumnRoles:
         self._read_target()
 
         requests = self._requests()
-        # For training. A row takes no memory until it is written.
-        self.matrix = np.empty((len(requests), len(table.rows)))
-        results = map_columns(self._read, list(enumerate(requests.items())), len(table.rows))
+        results = map_columns(self._read, list(requests.items()), len(table.rows))
         self.predictors = [result for result in results if isinstance(result, Column)]
         self.left_out = [result for result in results if isinstance(result, LeftOut)]
         for name, result in zip(requests, results, strict=True):
@@ -88,18 +83,14 @@ class ColumnRoles:
             for name in names
         }
 
-    def _read(self, job: tuple[int, tuple[str, Request]]) -> Column | LeftOut | InvalidInput:
-        position, (name, request) = job
+    def _read(self, job: tuple[str, Request]) -> Column | LeftOut | InvalidInput:
+        name, request = job
         try:
             column = read_column(self.table, name, request)
         except InvalidInput as error:
             return error
-        if isinstance(column, LeftOut):
-            return column
-        if column.levels and (request.declared.min, request.declared.max) != (None, None):
+        has_limits = (request.declared.min, request.declared.max) != (None, None)
+        if has_limits and isinstance(column, Column) and column.levels:
             message = f"`{name}` is not read as a number, so it takes no `min` or `max`."
             return InvalidInput.about(f"inputs.{name}", "invalid_option", message)
-        if self.table.matrix is not None and np.may_share_memory(column.values, self.table.matrix):
-            return column
-        self.matrix[position] = column.values
-        return replace(column, values=self.matrix[position])
+        return column

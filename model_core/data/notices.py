@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 import numpy as np
+import polars as pl
 
 from model_core.arrays import Floats, Ints
 from model_core.data.column_roles import ColumnRoles
 from model_core.data.identifiers import header_words
 from model_core.model.inputs import Input
 from model_core.model.record import Notice
-from model_core.parallel import map_blocks, split_rows
 from model_core.values.levels import level_key
 from model_core.values.markers import ABBREVIATIONS
 from model_core.values.names import listing
@@ -29,7 +28,6 @@ _LOW_CODES = frozenset({-1, -7, -8, -9, -77, -88, -99, -888, -999, -9999, -99999
 _NEVER_ZERO = re.compile(r"\b(chol\w*|bmi|weight|height|glucose|creatinine|[sd]?bp|pulse)\b")
 _RARE_ROWS = 5
 _SAMPLE = 2_000
-_BLOCK_ROWS = 1 << 16
 
 
 def column_notices(roles: ColumnRoles) -> Iterator[Notice]:
@@ -139,20 +137,11 @@ def _rare_levels(spec: Input) -> list[str]:
 def _unexpected_repeats(columns: Sequence[Floats] | Floats) -> int:
     """The number of repeated rows, unless so few values are possible that chance explains it."""
     rows = len(columns[0])
-    digest = np.zeros(rows, dtype=np.uint64)
-
-    def mix(these: Sequence[Floats] | Floats, block: slice) -> None:
-        part = digest[block]
-        for column in these:
-            part ^= column[block].view(np.uint64)
-            part ^= part >> np.uint64(32)
-            part *= np.uint64(0x9E3779B97F4A7C15)
-
+    frame = pl.DataFrame({str(i): column for i, column in enumerate(columns)})
     # Three measurements often tell all rows apart already.
-    for these in (columns[:3], columns[3:]):
-        map_blocks(partial(mix, these), split_rows(rows, _BLOCK_ROWS))
-        ordered = np.sort(digest)
-        if not (repeats := int(np.count_nonzero(ordered[1:] == ordered[:-1]))):
+    for part in (frame[:, :3], frame):
+        hashes = np.sort(part.hash_rows().to_numpy())
+        if not (repeats := int(np.count_nonzero(hashes[1:] == hashes[:-1]))):
             return 0
     by_chance = rows * (rows - 1) / 2
     for column in columns:

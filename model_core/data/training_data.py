@@ -73,7 +73,7 @@ def build_dataset(roles: ColumnRoles, target: Target, rows: RowFilter) -> Datase
 
 
 def build_inputs(roles: ColumnRoles, rows: RowFilter) -> tuple[tuple[Input, ...], Floats]:
-    """The inputs and their values. The roles' columns are overwritten."""
+    """The inputs and their values."""
     if not roles.predictors:
         message = (
             "The table has no column to predict from. A preview shows why each was left out; "
@@ -81,7 +81,7 @@ def build_inputs(roles: ColumnRoles, rows: RowFilter) -> tuple[tuple[Input, ...]
         )
         raise InvalidInput.about("features", "no_predictors", message)
     _refuse_heavy_loss(roles, rows)
-    values = _compact(roles, rows.keep)
+    values = _value_matrix(roles, rows.keep)
     weights = None if roles.table.weights is None else roles.table.weights[rows.keep]
 
     def describe(position: int) -> Input:
@@ -117,34 +117,21 @@ def _refuse_heavy_loss(roles: ColumnRoles, rows: RowFilter) -> None:
     raise InvalidInput("too_many_missing", message, problems or [Problem("inputs", message)])
 
 
-def _compact(roles: ColumnRoles, keep: Mask) -> Floats:
-    """The used rows of the predictors as one matrix, with no copy if they already form one."""
-    columns = [column.values for column in roles.predictors]
-    shape = len(columns), int(np.count_nonzero(keep))
-    if keep.all():
-        for matrix in (roles.table.matrix, roles.matrix):
-            if matrix is not None and (run := _run_of_rows(matrix, columns)) is not None:
-                return run
-    values = roles.matrix.reshape(-1)[: shape[0] * shape[1]].reshape(shape)
+def _value_matrix(roles: ColumnRoles, keep: Mask) -> Floats:
+    """The used rows of the predictors, with no copy if the table's own matrix holds just those."""
+    columns, matrix = [column.values for column in roles.predictors], roles.table.matrix
+    if matrix is not None and matrix.shape[1] == len(keep) and keep.all():
+        starts, wanted = ([row.ctypes.data for row in rows] for rows in (matrix, columns))
+        first = starts.index(wanted[0]) if wanted[0] in starts else 0
+        if starts[run := slice(first, first + len(columns))] == wanted:
+            return matrix[run]
     used = np.flatnonzero(keep)
-
-    def move(position: int) -> None:
-        columns[position].take(used, out=values[position], mode="clip")  # "raise" would buffer
-
-    # Columns in the roles' own memory move to its front first, and in order, to spare the rest.
-    own = [i for i, column in enumerate(columns) if np.may_share_memory(column, roles.matrix)]
-    for position in own:
-        move(position)
-    map_columns(move, sorted(set(range(len(columns))).difference(own)), len(keep))
+    values = np.empty((len(columns), len(used)))
+    # With mode "raise", numpy would buffer each column.
+    map_columns(
+        lambda i: columns[i].take(used, 0, values[i], "clip"), range(len(values)), len(used)
+    )
     return values
-
-
-def _run_of_rows(matrix: Floats, columns: list[Floats]) -> Floats | None:
-    """The rows of `matrix` that `columns` are views of, if they are neighbours and in order."""
-    starts, wanted = ([row.ctypes.data for row in rows] for rows in (matrix, columns))
-    first = starts.index(wanted[0]) if wanted[0] in starts else 0
-    run = slice(first, first + len(columns))
-    return matrix[run] if starts[run] == wanted and matrix.shape[1] == len(columns[0]) else None
 
 
 def _sample(table: Table, target: Target, rows: RowFilter) -> Sample:

@@ -45,7 +45,7 @@ class _ProductDesign(StoredDesign):
     """One block, with the products of all pairs of its terms."""
 
     def __init__(self, design: Design, values: Floats) -> None:
-        super().__init__(design.coordinates, values)
+        super().__init__(design.coordinates, design.columns, values)
         self.blocks = self.gram_blocks = [slice(0, self.rows)]
         self._pairs = first, second = np.triu_indices(self.size)
         self._products = values[first] * values[second]

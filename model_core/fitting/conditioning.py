@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from model_core.arrays import Floats, Ints
-from model_core.fitting.design import Design, StoredDesign
+from model_core.fitting.design import Design, design_in
 from model_core.fitting.hessians import InverseHessian
 from model_core.fitting.linalg import damped_inverse_root, inflation
 from model_core.fitting.penalty import Ridge
@@ -47,7 +47,7 @@ def orthogonalised(design: Design, penalty: Ridge | None = None) -> Design:
     coordinates = design.coordinates.subset(places)
     if inflation(triangle.T @ triangle, rotation) > MAX_INFLATION / 100:
         coordinates = replace(coordinates, rotation=rotation)
-    return design.recast(coordinates, places)
+    return design_in(coordinates, design.columns)
 
 
 def in_row_space(design: Design, penalty: Ridge | None) -> Design:
@@ -62,8 +62,7 @@ def in_row_space(design: Design, penalty: Ridge | None) -> Design:
     if diagonal.max() > _MAX_SPREAD * diagonal.min():
         return design
     stretch = np.sqrt(diagonal.min() / diagonal)  # makes the penalty the same in every direction
-    values = design.block(slice(None))
-    rows = values[1:].T * stretch
+    rows = design.block(slice(None))[1:].T * stretch
     kernel = rows @ rows.T
     kernel += 1e-13 * kernel.diagonal().mean() * np.eye(design.rows)
     basis = damped_inverse_root(kernel)[0] @ rows
@@ -72,7 +71,7 @@ def in_row_space(design: Design, penalty: Ridge | None) -> Design:
     rotation = np.zeros((1 + np.count_nonzero(new), design.size))
     rotation[0, 0] = 1.0
     rotation[1:, 1:] = basis[new] * stretch / np.sqrt(lengths[new, None])
-    return StoredDesign(replace(design.coordinates, rotation=rotation), rotation @ values)
+    return design_in(replace(design.coordinates, rotation=rotation), design.columns)
 
 
 def _triangle(design: Design) -> Floats:

@@ -11,12 +11,12 @@ import numpy as np
 from model_core.arrays import Floats
 from model_core.errors import FitFailed, InvalidInput
 from model_core.fitting.conditioning import well_conditioned
-from model_core.fitting.design import Design
+from model_core.fitting.design import Design, design_in
 from model_core.fitting.losses import Loss, SoftmaxLoss
 from model_core.fitting.objective import Objective, Point
 from model_core.fitting.optimum import Settings
 from model_core.fitting.result import Solution
-from model_core.fitting.standardizing import design_in, moments, varying
+from model_core.fitting.standardizing import moments, varying
 from model_core.limits import MAX_ROWS
 from model_core.links import sigmoid, softmax
 from model_core.methods import Method, refuse

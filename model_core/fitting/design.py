@@ -1,21 +1,21 @@
 """The design matrix Z in working coordinates, as (1 + terms, rows), visited in blocks of rows."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from model_core.arrays import Floats, Ints
+from model_core.arrays import Floats
 from model_core.fitting.coordinates import Coordinates
-from model_core.fitting.linalg import product, transposed_product, weighted_grams
+from model_core.fitting.linalg import transposed_product, weighted_grams
 from model_core.parallel import map_blocks, split_rows, sum_blocks
 
 # From a block's scores, which it may overwrite, to their loss and its derivative by each score.
 BlockLoss = Callable[[Floats, slice], tuple[float, Floats]]
 BlockWeights = Callable[[slice], Floats]  # (Gram matrices, rows), none negative
 
+STORED_CELLS = 1 << 18
 _PASS_CELLS = 1 << 19  # a block that stays in cache between its scores and its gradient
 _GRAM_CELLS = 1 << 18
 _MAX_WEIGHTS = 1 << 21
@@ -23,39 +23,49 @@ _MIN_GRAM_ROWS = 1024  # with fewer, adding up wide products costs as much as ma
 _LARGE_OFFSET = 1e3  # in SDs: a column further from 0 must be centred before it is multiplied
 
 
-class Design(ABC):
-    def __init__(self, coordinates: Coordinates, columns: Floats, size: int) -> None:
-        self.coordinates = coordinates
-        self.columns = columns  # (columns, rows) as they lie in memory
-        self.size = size  # 1 + terms
-        self.rows: int = columns.shape[1]
-        self.blocks = split_rows(self.rows, _PASS_CELLS // max(size, 16))
-        self.gram_blocks = split_rows(self.rows, max(_GRAM_CELLS // size, _MIN_GRAM_ROWS))
+class Design:
+    """Reads the caller's own matrix in place, centring and scaling theta instead of the data."""
 
-    @abstractmethod
+    def __init__(self, at: Coordinates, columns: Floats) -> None:
+        self.coordinates = at
+        self.columns = columns  # the caller's, (columns, rows), in either memory order
+        self.size = 1 + len(at.kept) if at.rotation is None else len(at.rotation)
+        self.rows: int = columns.shape[1]
+        self.blocks = split_rows(self.rows, _PASS_CELLS // max(self.size, 16))
+        self.gram_blocks = split_rows(self.rows, max(_GRAM_CELLS // self.size, _MIN_GRAM_ROWS))
+        self._kept = slice(None) if len(at.kept) == at.width else at.kept
+
     def block(self, rows: slice, dtype: DTypeLike = np.float64) -> NDArray[Any]:
         """The values of these rows, not to be changed."""
-
-    @abstractmethod
-    def recast(self, coordinates: Coordinates, places: Ints) -> "Design":
-        """This unrotated design in other coordinates, which keep the columns at `places`."""
-
-    @abstractmethod
-    def take(self, rows: Ints) -> "Design":
-        """The design of a copy of these rows."""
+        at, raw = self.coordinates, self.columns[self._kept, rows]
+        block = np.empty_like(raw, dtype, shape=(1 + len(raw), raw.shape[1]))  # in the same order
+        block[0] = 1.0
+        block[1:] = raw
+        block -= np.append(0.0, at.centre).astype(dtype)[:, None]
+        block *= np.append(1.0, 1.0 / at.scale).astype(dtype)[:, None]
+        return block if at.rotation is None else at.rotation @ block
 
     def scores(self, theta: Floats) -> Floats:
-        return np.hstack(map_blocks(lambda rows: theta @ self.block(rows), self.blocks))
+        intercepts, slopes = self.coordinates.to_raw(theta)
+        parts = map_blocks(lambda rows: slopes @ self.columns[:, rows], self.blocks)
+        return np.asarray(np.hstack(parts) + intercepts[:, None])
 
     def sweep(self, theta: Floats, loss: BlockLoss) -> tuple[float, Floats]:
         """The summed loss at theta and its gradient, reading the data once."""
+        at = self.coordinates
+        intercepts, slopes = at.to_raw(theta)
 
         def visit(rows: slice) -> tuple[float, Floats]:
-            block = self.block(rows)
-            value, residuals = loss(product(theta, block), rows)
-            return value, transposed_product(residuals, block)
+            block = self.columns[:, rows]
+            scores = slopes @ block
+            scores += intercepts[:, None]
+            value, residuals = loss(scores, rows)
+            totals = residuals.sum(axis=1, keepdims=True)
+            return value, np.concatenate((totals, transposed_product(residuals, block)), axis=1)
 
-        return add_up(visit, self.blocks)
+        value, raw = add_up(visit, self.blocks)
+        by_slope = (raw[:, 1:][:, self._kept] - raw[:, :1] * at.centre) / at.scale
+        return value, np.concatenate((raw[:, :1], by_slope), axis=1)
 
     def grams(self, weights: BlockWeights, dtype: DTypeLike = np.float64, count: int = 1) -> Floats:
         """Z diag(w) Z' for each row w of `weights(rows)`, of which there are about `count`."""
@@ -86,90 +96,33 @@ def add_up(
 
 
 class StoredDesign(Design):
-    """A copy in working coordinates, for data small enough that copying pays."""
+    """Holds a copy in working coordinates."""
 
-    def __init__(self, coordinates: Coordinates, values: Floats) -> None:
-        super().__init__(coordinates, values[1:], len(values))
-        self.values = values
-
-    def block(self, rows: slice, dtype: DTypeLike = np.float64) -> NDArray[Any]:
-        return self.values[:, rows].astype(dtype, copy=False)
-
-    def recast(self, coordinates: Coordinates, places: Ints) -> Design:
-        values = self.values[np.append(0, places + 1)]
-        if coordinates.rotation is not None:
-            values = coordinates.rotation @ values
-        return StoredDesign(coordinates, values)
-
-    def take(self, rows: Ints) -> Design:
-        return StoredDesign(self.coordinates, self.values.take(rows, axis=1))
-
-
-class StreamedDesign(Design):
-    """Reads the caller's own matrix in place, in either memory order."""
-
-    def __init__(self, at: Coordinates, columns: Floats) -> None:
-        super().__init__(at, columns, 1 + len(at.kept))
-        self._kept = slice(None) if len(at.kept) == at.width else at.kept
-        # Centring and scaling can usually be applied to theta, leaving the data untouched.
-        self._in_place = (
-            at.rotation is None
-            and 2 * self.size > at.width
-            and bool((np.abs(at.centre) <= _LARGE_OFFSET * at.scale).all())
-        )
+    def __init__(self, at: Coordinates, columns: Floats, values: Floats) -> None:
+        super().__init__(at, columns)
+        self._values = values
 
     def block(self, rows: slice, dtype: DTypeLike = np.float64) -> NDArray[Any]:
-        at, raw = self.coordinates, self.columns[self._kept, rows]
-        exact = dtype if self._in_place else np.float64  # large offsets and rotations lose digits
-        block = np.empty_like(raw, exact, shape=(self.size, raw.shape[1]))  # transposing is slow
-        block[0] = 1.0
-        block[1:] = raw
-        block -= np.append(0.0, at.centre).astype(exact)[:, None]
-        block *= np.append(1.0, 1.0 / at.scale).astype(exact)[:, None]
-        return (block if at.rotation is None else at.rotation @ block).astype(dtype, copy=False)
-
-    def recast(self, coordinates: Coordinates, places: Ints) -> Design:
-        return StreamedDesign(coordinates, self.columns)
-
-    def take(self, rows: Ints) -> Design:
-        part = StreamedDesign(self.coordinates, take_rows(self.columns, rows))
-        return part if self._in_place else StoredDesign(self.coordinates, part.block(slice(None)))
+        return self._values[:, rows].astype(dtype, copy=False)
 
     def scores(self, theta: Floats) -> Floats:
-        if not self._in_place:
-            return super().scores(theta)
-        intercepts, slopes = self.coordinates.to_raw(theta)
-        parts = map_blocks(lambda rows: slopes @ self.columns[:, rows], self.blocks)
-        return np.asarray(np.hstack(parts) + intercepts[:, None])
+        return theta @ self._values
 
     def sweep(self, theta: Floats, loss: BlockLoss) -> tuple[float, Floats]:
-        if not self._in_place:
-            return super().sweep(theta, loss)
-        at = self.coordinates
-        intercepts, slopes = at.to_raw(theta)
-
         def visit(rows: slice) -> tuple[float, Floats]:
-            block = self.columns[:, rows]
-            scores = product(slopes, block)
-            scores += intercepts[:, None]
-            value, residuals = loss(scores, rows)
-            totals = residuals.sum(axis=1, keepdims=True)
-            return value, np.concatenate((totals, transposed_product(residuals, block)), axis=1)
+            block = self._values[:, rows]
+            value, residuals = loss(theta @ block, rows)
+            return value, transposed_product(residuals, block)
 
-        value, raw = add_up(visit, self.blocks)
-        by_slope = (raw[:, 1:][:, self._kept] - raw[:, :1] * at.centre) / at.scale
-        return value, np.concatenate((raw[:, :1], by_slope), axis=1)
+        return add_up(visit, self.blocks)
 
 
-def take_rows(columns: Floats, rows: Ints) -> Floats:
-    """columns[:, rows] in the same memory order, gathered along whichever axis is contiguous."""
-    taken = np.empty_like(columns, shape=(len(columns), len(rows)))
-    if columns.flags.f_contiguous:  # "clip" spares numpy a buffer
-        parts = split_rows(len(rows), _GRAM_CELLS // max(len(columns), 1))
-        map_blocks(lambda part: columns.T.take(rows[part], 0, taken.T[part], "clip"), parts)
-    elif columns.flags.c_contiguous:
-        parts = split_rows(len(columns), max(1, _GRAM_CELLS // len(rows)))
-        map_blocks(lambda part: columns[part].take(rows, 1, taken[part], "clip"), parts)
-    else:
-        taken[:] = columns[:, rows]
-    return taken
+def design_in(at: Coordinates, columns: Floats) -> Design:
+    """Stored if it is small, or if working on the raw columns would lose digits or time."""
+    design = Design(at, columns)
+    is_plain = at.rotation is None and (np.abs(at.centre) <= _LARGE_OFFSET * at.scale).all()
+    if is_plain and columns.size > STORED_CELLS and 2 * design.size > at.width:
+        return design
+    values = np.empty((design.size, design.rows))
+    map_blocks(lambda rows: np.copyto(values[:, rows], design.block(rows)), design.gram_blocks)
+    return StoredDesign(at, columns, values)

@@ -85,28 +85,26 @@ def forms(objective: Objective) -> list[Form]:
     return available
 
 
-def cost(objective: Objective, form: Form, rows: int) -> float:
-    """Of a Hessian from this many rows, in evaluations. It is rough, and affects only speed."""
-    vectors, size = objective.loss.vectors, objective.design.size
+def _cost(objective: Objective, form: Form) -> float:
+    """In evaluations of the objective. It is rough, and affects only speed."""
+    vectors, size, rows = objective.loss.vectors, objective.design.size, objective.design.rows
     grams = {"shared": 1, "per_class": vectors, "coupled": math.comb(vectors, 2)}[form]
     cubes = ((vectors - 1) * size) ** 3 if form == "coupled" else grams * size**3
     work = grams * rows * size * (1.5 + size / 100) + cubes / 12
-    return work / (objective.design.rows * (size / 2 + (size / 12 + 6) * vectors) + 50_000)
+    return work / (rows * (size / 2 + (size / 12 + 6) * vectors) + 50_000)
 
 
-def worthwhile_forms(objective: Objective, rows: int) -> list[Form]:
-    """For Hessians from this many rows, beginning with the best that is affordable."""
+def worthwhile_forms(objective: Objective) -> list[Form]:
+    """Beginning with the best that is affordable."""
     found = forms(objective)
-    affordable = sum(cost(objective, form, rows) <= _FIRST_COST for form in found)
-    return found[max(affordable - 1, 0) :]
+    return found[max(sum(_cost(objective, form) <= _FIRST_COST for form in found) - 1, 0) :]
 
 
 def approximations(objective: Objective) -> list[Hessian]:
-    """From all rows."""
-    rows, exact = objective.design.rows, exact_form(objective)
+    exact = exact_form(objective)
     return [
-        Hessian(partial(invert, objective, form), cost(objective, form, rows), form == exact)
-        for form in worthwhile_forms(objective, rows)
+        Hessian(partial(invert, objective, form), _cost(objective, form), form == exact)
+        for form in worthwhile_forms(objective)
     ]
 
 

@@ -1,6 +1,5 @@
 """Matrix products shaped for BLAS, and factorisations of stacks of symmetric matrices."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,26 +7,13 @@ from numpy.typing import NDArray
 
 from model_core.arrays import Floats
 
-# OpenBLAS multiplies narrow matrices without repacking them, twice as fast, up to this much work.
-_SMALL_PRODUCT = 1_000_000
-_NARROW = 38
+# OpenBLAS multiplies narrow matrices without repacking them, twice as fast, in products this small.
+_NARROW, _SMALL_PRODUCT = 38, 1_000_000
 _MAX_SUMMED_ROWS = 4096  # longer sums in single precision could hide a redundant column
-_MAX_WEIGHTED_CELLS = 1 << 21
 _THREADED_WORK = 1 << 18
 _GIL_CELLS = 500  # numpy releases the GIL only for a larger result
 _LEAF_SIZE = 40
 _JITTERS = (1e-14, 1e-11, 1e-8, 1e-5, 1e-2, 1.0)
-
-
-def product(theta: Floats, block: Floats) -> Floats:
-    """theta @ block, in pieces if that keeps each a small product."""
-    step = _SMALL_PRODUCT // max(theta.size, 1)
-    if len(theta) == 1 or not 1000 < step < block.shape[1]:
-        return theta @ block
-    scores = np.empty((len(theta), block.shape[1]))
-    for start in range(0, block.shape[1], step):
-        np.matmul(theta, block[:, start : start + step], out=scores[:, start : start + step])
-    return scores
 
 
 def transposed_product(residuals: Floats, block: Floats) -> Floats:
@@ -35,7 +21,7 @@ def transposed_product(residuals: Floats, block: Floats) -> Floats:
     (vectors, rows), size = residuals.shape, len(block)
     if vectors * size > _GIL_CELLS or vectors * block.size < _THREADED_WORK:
         return residuals @ block.T
-    chunks = max(_GIL_CELLS // (vectors * size), vectors * block.size // _SMALL_PRODUCT) + 1
+    chunks = _GIL_CELLS // (vectors * size) + 1
     end = rows - rows % chunks
     left = residuals[:, :end].reshape(vectors, chunks, -1).transpose(1, 0, 2)
     right = block[:, :end].reshape(size, chunks, -1).transpose(1, 2, 0)
@@ -43,36 +29,28 @@ def transposed_product(residuals: Floats, block: Floats) -> Floats:
 
 
 def weighted_grams(block: NDArray[Any], weights: Floats) -> Floats:
-    """block diag(w) block' for each row w of `weights`."""
-    size, rows = block.shape
+    """block diag(w) block' for each row w of `weights`, multiplied in the block's precision."""
+    (size, rows), weights = block.shape, weights.astype(block.dtype, copy=False)
     grams = np.zeros((len(weights), size, size))
-    if size > _NARROW:
-        for gram, root in zip(grams, np.sqrt(weights, dtype=block.dtype), strict=True):
+    if size > _NARROW or len(weights) > _NARROW:
+        for gram, root in zip(grams, np.sqrt(weights), strict=True):
             scaled = block * root
             gram += scaled @ scaled.T  # numpy sees the symmetry and does half the work
         return grams
-    weights = weights.astype(block.dtype, copy=False)
-    most_rows = _MAX_WEIGHTED_CELLS // (len(weights) * size) + 1
-    step = min(_SMALL_PRODUCT // size**2, _MAX_SUMMED_ROWS, most_rows)
-    for start in range(0, rows, step):
+    for start in range(0, rows, step := min(_SMALL_PRODUCT // size**2, _MAX_SUMMED_ROWS)):
         part = block[:, start : start + step]
         grams += (part * weights[:, None, start : start + step]) @ part.T
     return grams
 
 
-def inverse_root(matrices: NDArray[Any]) -> NDArray[Any]:
+def inverse_root(matrices: Floats) -> Floats:
     """The inverse W of each Cholesky factor, so that W'W inverts the matrix.
 
     numpy has no triangular solver. Halving turns nearly all the work into matrix products.
     Raises LinAlgError unless the matrices are positive definite.
     """
-    size = matrices.shape[-1]
-    if size <= _LEAF_SIZE:
-        # The factor of [[A, I], [I, huge]] holds W' in its corner: far quicker than inverting.
-        bordered = np.empty((*matrices.shape[:-2], 2 * size, 2 * size))
-        bordered[:] = _border(size)
-        bordered[..., :size, :size] = matrices
-        return np.linalg.cholesky(bordered)[..., size:, :size].mT
+    if (size := matrices.shape[-1]) <= _LEAF_SIZE:
+        return np.asarray(np.linalg.inv(np.linalg.cholesky(matrices)), np.float64)
     half = size // 2
     root = np.zeros_like(matrices)
     root[..., :half, :half] = upper = inverse_root(matrices[..., :half, :half])
@@ -80,11 +58,6 @@ def inverse_root(matrices: NDArray[Any]) -> NDArray[Any]:
     root[..., half:, half:] = lower = inverse_root(matrices[..., half:, half:] - corner @ corner.mT)
     root[..., half:, :half] = -lower @ (corner @ upper)
     return root
-
-
-@cache
-def _border(size: int) -> NDArray[Any]:
-    return np.kron([[0.0, 1.0], [1.0, 1e300]], np.eye(size))
 
 
 def damped_inverse_root(matrices: Floats) -> tuple[Floats, bool]:

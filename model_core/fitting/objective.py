@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_core.arrays import Floats, Ints
+from model_core.arrays import Floats
 from model_core.fitting.design import Design
 from model_core.fitting.losses import Loss
 from model_core.fitting.penalty import Ridge
@@ -44,7 +44,3 @@ class Objective:
         theta = np.zeros((self.loss.vectors, self.design.size))
         theta[:, 0], mean_loss = self.loss.null_model(own / total)
         return theta, mean_loss * total
-
-    def take(self, rows: Ints, factors: Floats) -> "Objective":
-        """On a copy of these rows, with their weights multiplied by `factors`."""
-        return Objective(self.design.take(rows), self.loss.take(rows, factors), self.penalty)

@@ -91,7 +91,7 @@ def _begin(design: Design, loss: Loss, settings: Settings, subsampled: bool = Tr
     subsample = draw_subsample(objective) if subsampled else None
     first = subsample.objective if subsample else objective
     point = better_than_null(first.evaluate, first, settings.first_theta(first))
-    form = worthwhile_forms(first, first.design.rows)[0]
+    form = worthwhile_forms(first)[0]
     return _Start(objective, subsample, point, invert(first, form, point, _FULL_RANK))
 
 
@@ -110,7 +110,7 @@ def _descend(start: _Start, stop: Stop, is_unbounded: partial[bool] | None) -> M
     rough_stop = Stop(_SUBSAMPLE_ITERATIONS, noise * first.design.size / 10)
     rough = minimise(first.evaluate, point, hessians, rough_stop, inverse)
     point = better_than_null(objective.evaluate, objective, rough.theta)
-    hessians = subsample.hessians()
+    hessians = subsample.hessians(objective)
     kept = rough.inverse if hessians[0].cost > 2.5 else None
     return minimise(objective.evaluate, point, hessians, stop, kept, is_unbounded)
 

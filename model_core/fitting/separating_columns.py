@@ -3,7 +3,7 @@
 import numpy as np
 
 from model_core.arrays import Ints
-from model_core.fitting.design import Design
+from model_core.fitting.design import Design, design_in
 from model_core.fitting.losses import Loss
 from model_core.fitting.optimum import Settings, find_optimum
 from model_core.fitting.result import Solution
@@ -50,6 +50,5 @@ def _few_that_separate(design: Design, loss: Loss, ranked: Ints) -> Ints:
 def _separate(design: Design, loss: Loss, places: Ints) -> bool:
     if len(places) < 2:
         return False
-    places = np.sort(places)
-    part = design.recast(design.coordinates.subset(places), places)
+    part = design_in(design.coordinates.subset(np.sort(places)), design.columns)
     return find_optimum(part, loss, _TRIAL).separated

@@ -4,11 +4,9 @@ import numpy as np
 
 from model_core.arrays import Floats, Ints
 from model_core.fitting.coordinates import Coordinates
-from model_core.fitting.design import Design, StoredDesign, StreamedDesign, take_rows
-from model_core.fitting.linalg import transposed_product
+from model_core.fitting.design import STORED_CELLS, Design, StoredDesign, design_in
 from model_core.parallel import map_blocks, split_rows
 
-_STORED_CELLS = 1 << 18
 _MOMENT_CELLS = 1 << 17
 _PILOT_ROWS = 512
 _ROUNDING = 1e-14  # a column whose SD is below this share of its mean varies by rounding alone
@@ -20,14 +18,13 @@ def standardized(columns: Floats) -> Design:
 
     Newton's method does not depend on the scale, so a pilot of a long matrix's rows will do.
     """
-    if columns.size <= _STORED_CELLS:
+    if columns.size <= STORED_CELLS:
         return _stored(columns)
-    if columns.shape[1] < 2 * _PILOT_ROWS:
-        return StreamedDesign(varying(columns, *moments(columns)), columns)
-    mean, sd = moments(take_rows(columns, spread_rows(columns.shape[1], _PILOT_ROWS)))
+    pilot = spread_rows(columns.shape[1], min(_PILOT_ROWS, columns.shape[1]))
+    mean, sd = moments(columns[:, pilot])
     if len(flat := np.flatnonzero(sd <= _ROUNDING * np.abs(mean))):
         mean[flat], sd[flat] = moments(columns, which=flat)
-    return StreamedDesign(varying(columns, mean, sd), columns)
+    return design_in(varying(columns, mean, sd), columns)
 
 
 def _stored(columns: Floats) -> StoredDesign:
@@ -43,7 +40,7 @@ def _stored(columns: Floats) -> StoredDesign:
     if len(coordinates.kept) < width:
         values = values[np.append(0, coordinates.kept + 1)]
     values[1:] *= (1.0 / coordinates.scale)[:, None]
-    return StoredDesign(coordinates, values)
+    return StoredDesign(coordinates, columns, values)
 
 
 def spread_rows(rows: int, count: int) -> Ints:
@@ -66,8 +63,7 @@ def moments(
     def visit(rows: slice) -> tuple[Floats, Floats]:
         shifted = columns[which, rows] - first
         part = np.atleast_2d(np.ones(shifted.shape[1]) if weights is None else weights[..., rows])
-        sums = transposed_product(part, shifted)
-        return sums, transposed_product(part, np.square(shifted, out=shifted))
+        return part @ shifted.T, part @ np.square(shifted, out=shifted).T
 
     # A row lies within sqrt(rows) SDs of the mean, which bounds the cancellation below.
     parts = map_blocks(visit, split_rows(count, _MOMENT_CELLS // max(len(first), 4)))
@@ -90,11 +86,3 @@ def varying(columns: Floats, mean: Floats, sd: Floats) -> Coordinates:
         raise OverflowError
     kept = np.flatnonzero(varies)
     return Coordinates(width, kept, mean[kept], sd[kept])
-
-
-def design_in(coordinates: Coordinates, columns: Floats) -> Design:
-    """The design of these columns in coordinates chosen elsewhere."""
-    design = StreamedDesign(coordinates, columns)
-    if columns.size > _STORED_CELLS:
-        return design
-    return StoredDesign(coordinates, design.block(slice(None)))

@@ -1,105 +1,62 @@
-"""Weighted subsamples that stand in for a long design. They affect speed, never the answer.
+"""A weighted subsample that stands in for a long design. It affects speed, never the answer.
 
-Fitting a stratified one gives a start. Another, drawn in proportion to each row's part in the
-Hessian, gives a preconditioner. Both keep every row of high leverage, such as those of a rare
-indicator or a skewed tail.
+Its fit is the start, and its Hessian the preconditioner. It is stratified by class, and keeps
+every row of high leverage, such as those of a rare indicator or a skewed tail.
 """
 
-from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from model_core.arrays import Floats, Ints
-from model_core.fitting.design import Design, take_rows
-from model_core.fitting.hessians import Form, approximations, cost, invert, worthwhile_forms
+from model_core.fitting.design import Design, design_in
+from model_core.fitting.hessians import approximations
 from model_core.fitting.losses import Loss
 from model_core.fitting.newton import Hessian, Inverse
 from model_core.fitting.objective import Objective, Point
 from model_core.fitting.standardizing import moments, spread_rows
-from model_core.parallel import map_blocks, split_rows
+from model_core.parallel import map_blocks
 
 _MIN_ROWS = 3000
-_MIN_CLASS_ROWS = 10
-_ROWS_PER_TERM = 120
-_MIN_ROWS_PER_TERM = 20
-_MIN_THINNING = 5  # rows for each one drawn
-_MAX_THINNING = 25
-_HIGH_LEVERAGE = 0.01  # the share of a column's variance that one row would hold, once drawn
+_MIN_ROWS_PER_TERM = 50
+_ROWS_PER_TERM = 400
+_MIN_THINNING, _MAX_THINNING = 5, 12  # rows for each one drawn
+_HIGH_LEVERAGE = 0.002  # the share of a column's variance that one row would hold, once drawn
 _PILOT_ROWS = 1500
-_HESSIAN_ROWS = 4  # for each row of the first subsample
-_DRAWING_COST = 0.5  # in evaluations
-_UNIFORMS = 1 << 17
 
 
-@dataclass(frozen=True, slots=True)
-class Subsample:
-    whole: Objective
+class Subsample(NamedTuple):
     objective: Objective
-    high_leverage: Ints
-    hessian_rows: int
+    rows: Ints
 
-    def hessians(self) -> list[Hessian]:
-        """For the whole objective: each form from a subsample, and then the best from all rows."""
+    def hessians(self, whole: Objective) -> list[Hessian]:
+        """For the whole objective: each form from these rows, and then the best from all."""
+
+        def invert(own: Hessian, point: Point) -> Inverse:
+            return own.invert(point._replace(fitted=point.fitted.take(self.rows, axis=1)))
+
+        share = len(self.rows) / whole.design.rows
         sampled = [
-            Hessian(
-                partial(self._invert, form),
-                _DRAWING_COST + cost(self.whole, form, self.hessian_rows),
-                exact=False,
-            )
-            for form in worthwhile_forms(self.whole, self.hessian_rows)
+            Hessian(partial(invert, own), own.cost * share, exact=False)
+            for own in approximations(self.objective)
         ]
-        return [*sampled, approximations(self.whole)[-1]]
-
-    def _invert(self, form: Form, point: Point) -> Inverse:
-        """By Poisson sampling, with each row weighted by the inverse of its chance."""
-        loss, count = self.whole.loss, self.whole.design.rows
-
-        def parts(rows: slice) -> Floats:
-            return np.asarray(loss.variances(point.fitted, rows).sum(axis=0))
-
-        typical = parts(slice(None, None, count // _PILOT_ROWS)).mean()
-        certain = typical * count / self.hessian_rows + 1e-300  # a larger part is always drawn
-        drawn = np.empty(count, dtype=bool)
-
-        def draw(rows: slice) -> None:
-            np.greater(parts(rows) / certain, _uniforms()[: rows.stop - rows.start], drawn[rows])
-
-        map_blocks(draw, split_rows(count, _UNIFORMS))
-        drawn[self.high_leverage] = drawn[0] = True  # never none
-        rows = np.flatnonzero(drawn)
-        fitted = point.fitted.take(rows, axis=1)
-        chances = (loss.take(rows).variances(fitted).sum(axis=0) / certain).clip(1e-30, 1.0)
-        chances[rows.searchsorted(self.high_leverage)] = 1.0
-        return invert(self.whole.take(rows, 1 / chances), form, point._replace(fitted=fitted))
+        return [*sampled, approximations(whole)[-1]]
 
 
-@cache
-def _uniforms() -> NDArray[np.float32]:
-    return np.random.default_rng(0).random(_UNIFORMS, np.float32)
-
-
-def draw_subsample(objective: Objective) -> Subsample | None:
-    """One with enough of every class, if the design is long enough for that to pay."""
-    design, loss = objective.design, objective.loss
-    most = design.rows // _MIN_THINNING
+def draw_subsample(whole: Objective) -> Subsample | None:
+    """If the design is long enough for that to pay."""
+    design, most = whole.design, whole.design.rows // _MIN_THINNING
     size = min(max(_ROWS_PER_TERM * design.size, design.rows // _MAX_THINNING, _MIN_ROWS), most)
-    if size < max(_MIN_ROWS, _MIN_ROWS_PER_TERM * design.size, 3 * _MIN_CLASS_ROWS * loss.vectors):
+    if size < max(_MIN_ROWS, _MIN_ROWS_PER_TERM * design.size):
         return None
-    kept = _high_leverage_rows(design, size)
-    if len(kept) > most:
+    if len(kept := _high_leverage_rows(design, size)) > most:
         return None
-    rows, factors = _stratified(loss, size)
-    if len(kept):
-        others = ~np.isin(rows, kept, kind="table")
-        rows, factors = (
-            np.append(rows[others], kept),
-            np.append(factors[others], np.ones(len(kept))),
-        )
-    return Subsample(
-        objective, objective.take(rows, factors), kept, min(_HESSIAN_ROWS * size, most)
-    )
+    rows, factors = _stratified(whole.loss, size)
+    others = ~np.isin(rows, kept, kind="table")
+    rows, factors = np.append(rows[others], kept), np.append(factors[others], np.ones(len(kept)))
+    part = design_in(design.coordinates, design.columns[:, rows])
+    return Subsample(Objective(part, whole.loss.take(rows, factors), whole.penalty), rows)
 
 
 def _stratified(loss: Loss, size: int) -> tuple[Ints, Floats]:
@@ -119,7 +76,7 @@ def _stratified(loss: Loss, size: int) -> tuple[Ints, Floats]:
 def _high_leverage_rows(design: Design, sample_size: int) -> Ints:
     """Only the columns that a pilot shows to be skewed or constant are searched."""
     columns = design.columns
-    pilot = take_rows(columns, spread_rows(design.rows, _PILOT_ROWS))
+    pilot = columns[:, spread_rows(design.rows, _PILOT_ROWS)]
     mean, sd = moments(pilot)
     reach = np.sqrt(max(_HIGH_LEVERAGE * sample_size, 50)) * sd
     near, far = np.sort([mean - pilot.min(axis=1), pilot.max(axis=1) - mean], axis=0)

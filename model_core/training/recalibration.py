@@ -14,15 +14,15 @@ from model_core.errors import FitFailed, InvalidInput
 from model_core.fitting.lines import fit_lines
 from model_core.fitting.losses import make_loss
 from model_core.intervals import Z_95
-from model_core.metrics.assessment import assess, assess_subgroups
 from model_core.metrics.curves import plot_data
-from model_core.model.evidence import Evidence, Validation
+from model_core.model.evidence import Evidence
 from model_core.model.inputs import Declaration, Distribution, Input
 from model_core.model.model import Model, Recalibration
 from model_core.model.record import Notice
 from model_core.sample.ranked import Ranked
 from model_core.sample.sample import Sample, whole
 from model_core.validation.external import score_dataset, too_few_outcomes
+from model_core.validation.internal import apparent_only
 
 Update = Literal["intercept", "slope", "auto"]
 
@@ -30,6 +30,14 @@ Update = Literal["intercept", "slope", "auto"]
 _ONE_PARAMETER = Z_95**2
 _TWO_PARAMETERS = -2 * math.log(0.05)
 _UNCHANGED = Recalibration(method="none", intercept=0.0, slope=1.0)
+_NO_INFERENCE = (
+    "There are no standard errors or p-values: the coefficients come from an earlier model, "
+    "recalibrated."
+)
+_APPARENT = (
+    "Apparent figures come from the rows used to recalibrate, so calibration looks better than it "
+    "is. Evaluate this version on other patients."
+)
 _DONE = {
     "none": "The local data give no clear reason to change the model, so its risks are as before.",
     "intercept": "The intercept was refitted to the local data.",
@@ -42,23 +50,16 @@ def recalibrate(model: Model, dataset: Dataset, method: Update = "auto") -> Mode
     if model.kind != "binary":
         message = "Only a binary model can be recalibrated. Train a new version instead."
         raise InvalidInput.about("model", "not_binary", message)
-    with np.errstate(all="ignore"):  # a figure that overflows or is undefined is stored as None
+    with np.errstate(all="ignore"):  # a published score can hold any finite numbers
         before = score_dataset(model, dataset)
         update = _choose(before.log_odds, dataset.sample, method, model.outcome.target)
         scored = replace(before, log_odds=update.intercept + update.slope * before.log_odds)
-        evidence = Evidence(
-            inference_note="There are no standard errors or p-values: the coefficients come from "
-            "an earlier model, recalibrated.",
-            validation=Validation(
-                method="none",
-                note="Apparent figures come from the rows used to recalibrate, so calibration "
-                "looks better than it is. Evaluate this version on other patients.",
-                apparent=assess(scored),
-                apparent_subgroups=assess_subgroups(scored, dataset.subgroups),
-            ),
-            baseline=baseline_table(dataset),
-            **plot_data(scored),
-        )
+    evidence = Evidence(
+        inference_note=_NO_INFERENCE,
+        validation=apparent_only(scored, dataset.subgroups, _APPARENT),
+        baseline=baseline_table(dataset),
+        **plot_data(scored),
+    )
     inputs = [
         spec.model_copy(update={"distribution": _local_bins(spec, column, dataset.sample)})
         for spec, column in zip(model.inputs, dataset.values, strict=True)

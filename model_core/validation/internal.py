@@ -1,7 +1,7 @@
 """Internal validation: Harrell's optimism bootstrap, or cross-validation."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -9,13 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from model_core.arrays import Floats
+from model_core.metrics.assessment import assess, assess_subgroups
 from model_core.metrics.figures import Figures, figures
 from model_core.metrics.scored import Scored
-from model_core.model.evidence import Assessment, Corrected, Validation
+from model_core.model.evidence import Corrected, Validation
 from model_core.parallel import map_blocks
 from model_core.sample.resampling import Plan
+from model_core.sample.sample import Grouping
 from model_core.validation.optimism import as_corrected, without_optimism
 
+_NOT_VALIDATED = "Not validated. Apparent figures come from the fitted rows, and are too good."
 _BATCH_CELLS = 1 << 16  # of scores: enough to spread the cost of each numpy call, and in cache
 
 
@@ -33,17 +36,22 @@ class Refitting(NamedTuple):
     batches_at_once: int = 1  # each on a thread of its own
 
 
+def apparent_only(scored: Scored, subgroups: Mapping[str, Grouping], note: str) -> Validation:
+    within = assess_subgroups(scored, subgroups)
+    return Validation(method="none", note=note, apparent=assess(scored), apparent_subgroups=within)
+
+
 def validate(
     scored: Scored,
-    apparent: Assessment,
+    subgroups: Mapping[str, Grouping],
     plan: Plan,
     refitting: Refitting,
     progress: Callable[[float], None],
 ) -> Validation:
     """`progress` is told the share that is done."""
+    unvalidated = apparent_only(scored, subgroups, _NOT_VALIDATED)
     if plan.method == "none":
-        note = "Not validated. Apparent figures come from the fitted rows, and are too good."
-        return Validation(method="none", note=note, apparent=apparent)
+        return unvalidated
     tally = Counter[str]()
 
     def resamples() -> Iterator[Floats]:
@@ -63,7 +71,8 @@ def validate(
         resamples_separated=tally["separated"],
         resamples_missing_category=tally["missing_category"],
         resamples_failed=tally["failed"],
-        apparent=apparent,
+        apparent=unvalidated.apparent,
+        apparent_subgroups=unvalidated.apparent_subgroups,
         corrected=corrected,
     )
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import orjson
+from pydantic_core import from_json
 
 from model_core.arrays import Floats
 from model_core.errors import InvalidInput, Problem
@@ -39,7 +39,7 @@ def prediction_record(database: Database, prediction_id: str) -> PredictionRecor
         observed = monitoring.outcomes_of(connection, entry_id(prediction_id))
     if entry is None:
         raise NotFound("prediction_not_found", _UNKNOWN_ID)
-    classes, row = orjson.loads(entry.classes), row_of(prediction_id)
+    classes, row = from_json(entry.classes), row_of(prediction_id)
     risks = [None if math.isnan(risk) else risk for risk in _probabilities(entry).tolist()]
     labels = [None if p is None else classes[i] for p, i in zip(risks, entry.labels, strict=True)]
     known = [classes[observed[i]] if i in observed else None for i in range(len(risks))]
@@ -49,7 +49,7 @@ def prediction_record(database: Database, prediction_id: str) -> PredictionRecor
 
     return PredictionRecord(
         **entry._asdict()
-        | {"id": prediction_id, "inputs": entry.inputs and own(orjson.loads(entry.inputs))},
+        | {"id": prediction_id, "inputs": entry.inputs and own(from_json(entry.inputs))},
         **own({"probability": risks, "label": labels, "outcome": known}),
     )
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, create_model
 from pydantic.json_schema import models_json_schema
 
 from service.api.replies import PROBLEM_JSON
@@ -27,7 +27,7 @@ def json_body(*schemas: type[BaseModel], example: object = None) -> dict[str, An
 
 
 def table_body(
-    rows_schema: type[BaseModel] | None, example: object = None, **fields: str
+    options: type[BaseModel] | None, example: object = None, **fields: str
 ) -> dict[str, Any]:
     """JSON with `rows`, or a form with `file`. `fields` are the form's, with what to prefill."""
     texts = {name: {"type": "string", "default": text} for name, text in fields.items()}
@@ -40,9 +40,12 @@ def table_body(
             "options": {"type": "string", "default": "{}", "description": "Any option, as JSON."},
         },
     }
-    as_json = (
-        json_body(rows_schema, example=example)["requestBody"]["content"] if rows_schema else {}
-    )
+    as_json = {}
+    if options:
+        rows = (list[dict[str, Any]], Field(description="The table: one object for each patient."))
+        name = options.__name__.replace("Request", "Rows")
+        schema = create_model(name, __base__=options, rows=rows)
+        as_json = json_body(schema, example=example)["requestBody"]["content"]
     return _body({**as_json, "multipart/form-data": {"schema": form}})
 
 

@@ -1,11 +1,11 @@
 """Requests that bring a table, as JSON `rows` or as a file, and the jobs they start."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field, StrictBool
 
-from model_core.model.record import Number, Record, Threshold
+from model_core.model.record import Number, Threshold
 from model_core.options import TrainOptions
 from service.ingest.format_options import FormatOptions
 from service.schemas.common import Failure, NewModelName, Reply, VersionNumber
@@ -45,27 +45,6 @@ class EvaluateRequest(LabelledDataRequest):
 class RecalibrateRequest(LabelledDataRequest):
     method: Literal["intercept", "slope", "auto"] = "auto"
     """A new intercept, a new intercept and slope, or whichever the data call for."""
-
-
-class Rows(Record):
-    rows: list[dict[str, Any]]
-    """The table: one object for each patient."""
-
-
-class TrainRows(Rows, TrainRequest):
-    pass
-
-
-class PreviewRows(Rows, PreviewRequest):
-    pass
-
-
-class EvaluateRows(Rows, EvaluateRequest):
-    pass
-
-
-class RecalibrateRows(Rows, RecalibrateRequest):
-    pass
 
 
 class JobView(Reply):

@@ -17,12 +17,7 @@ from service.api.routing import Routes
 from service.jobs import tasks
 from service.schemas.models import ModelView
 from service.schemas.monitoring import Monitoring, Period
-from service.schemas.uploads import (
-    EvaluateRequest,
-    EvaluateRows,
-    RecalibrateRequest,
-    RecalibrateRows,
-)
+from service.schemas.uploads import EvaluateRequest, RecalibrateRequest
 
 routes = Routes(prefix="/models/{name}", tags=["Evidence"])
 _REPORT_HEADERS = {
@@ -46,7 +41,7 @@ async def read_report(request: Request, name: Name, version: VersionQuery = None
     "train",
     response_model=Evaluation,
     responses={200: {"content": {"text/html": {"schema": {"type": "string"}}}}},
-    openapi_extra=table_body(EvaluateRows, examples.LABELLED_PATIENTS),
+    openapi_extra=table_body(EvaluateRequest, examples.LABELLED_PATIENTS),
 )
 async def evaluate(request: Request, name: Name, version: VersionQuery = None) -> Response:
     """Performance on other patients, whose outcomes are known. `Accept: text/html` gives a page."""
@@ -68,7 +63,7 @@ async def evaluate(request: Request, name: Name, version: VersionQuery = None) -
     "/recalibrate",
     "train",
     status_code=201,
-    openapi_extra=table_body(RecalibrateRows, examples.LABELLED_PATIENTS, method="auto"),
+    openapi_extra=table_body(RecalibrateRequest, examples.LABELLED_PATIENTS, method="auto"),
 )
 async def recalibrate(request: Request, name: Name, version: VersionQuery = None) -> ModelView:
     """Fit the model's risks to local outcomes, as a new version. The live one does not change."""

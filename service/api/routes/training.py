@@ -17,14 +17,7 @@ from service.api.routing import Routes
 from service.errors import Conflict, NotFound
 from service.jobs import tasks
 from service.schemas.models import ModelView
-from service.schemas.uploads import (
-    JobList,
-    JobView,
-    PreviewRequest,
-    PreviewRows,
-    TrainRequest,
-    TrainRows,
-)
+from service.schemas.uploads import JobList, JobView, PreviewRequest, TrainRequest
 from service.store import jobs
 
 routes = Routes(tags=["Training"])
@@ -37,7 +30,7 @@ _FORM = {"name": "example", "target": "disease", "positive": ""}
     status_code=201,
     response_model=ModelView,
     responses={202: {"model": JobView, "description": "Still running after `wait` seconds."}},
-    openapi_extra=table_body(TrainRows, examples.TRAIN, **_FORM),
+    openapi_extra=table_body(TrainRequest, examples.TRAIN, **_FORM),
 )
 async def train(
     request: Request, idempotency_key: Annotated[str | None, Header(max_length=255)] = None
@@ -62,7 +55,7 @@ async def train(
     return model_reply(job_view(job), 202, f"/jobs/{job.id}")
 
 
-@routes.post("/preview", "train", openapi_extra=table_body(PreviewRows, examples.TRAIN, **_FORM))
+@routes.post("/preview", "train", openapi_extra=table_body(PreviewRequest, examples.TRAIN, **_FORM))
 async def preview(request: Request) -> Preview:
     """How `/train` would read each column. Nothing is stored."""
     async with received_table(request, PreviewRequest) as received:
