@@ -107,7 +107,7 @@ def _set_threads(blas: Any, threads: int) -> None:
 
 
 class _SingleThreadedBlas:
-    """Holds BLAS to one thread while any caller is inside, as its threads would fight ours.
+    """Holds BLAS to one thread while any caller is inside, as its threads would compete with ours.
 
     The setting belongs to the whole process: the first in saves it and the last out restores it.
     """

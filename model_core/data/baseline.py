@@ -45,7 +45,7 @@ def baseline_table(dataset: Dataset) -> dict[str, Characteristic]:
         shown = zip(names, parts[1:], sizes, strict=False)
         table[spec.name] = Characteristic(
             overall=parts[0] if sizes.sum() >= SMALLEST_GROUP else Summary(),
-            # The overall column would give a hidden class away, so a small one hides them all.
+            # One hidden class could be worked out from the others, so hide all or none.
             by_class={name: part for name, part, size in shown if size}
             if sizes[sizes > 0].min() >= SMALLEST_GROUP
             else {},

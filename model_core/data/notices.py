@@ -89,7 +89,7 @@ def _declare_it(column: str) -> str:
 
 
 def _gives_away(column: Floats, y: Ints, classes: int) -> bool:
-    """Whether a rule on this column alone mends nine in ten of the errors of a blind guess."""
+    """Whether a rule on this column alone removes 90% of the majority-class errors."""
     distinct, codes = np.unique(column, return_inverse=True)
     table = np.bincount(y * len(distinct) + codes, minlength=classes * len(distinct))
     table = table.reshape(classes, -1)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from model_core.data.identifiers import DATE, GIVEN_NAME, PERSONAL_CODE, PLACE, header_words
 
 _MOST_ROWS = 2
-_LONG_TAIL = 5  # with this many rare levels, one more unfamiliar phrase is no surprise
+_LONG_TAIL = 5  # a column with this many rare levels is expected to hold unfamiliar phrases
 _FIXED_ANSWER = re.compile(r"[fmwyn]|yes|no|true|false|(fe)?male|(wo)?m[ae]n|(posi|nega)tive")
 # Words of ordinary levels, which are seldom part of a person's name.
 _ORDINARY = re.compile(
@@ -19,7 +19,7 @@ _ORDINARY = re.compile(
     r"|of|or|and|with|to|in|\w{3,}(itis|oma|osis|emia|pathy|omy|ology|apy|[ts]ion|[aeo]ry|ive|ous)"
     r"|know|don|level|site|rare|trace|transfer|withdrew|\w*gender|(un|in|non)\w{4,}|\w+ican|\w+care"
 )
-# These also end surnames, so they speak only for a word that has no name before it.
+# Surnames end like this too, so only a word with no name before it counts as an adjective.
 _ADJECTIVE = re.compile(r"\w{4,}(ic|al|ed|ly)")
 _PARTICLES = frozenset({"van", "von", "der", "den", "de", "del", "da", "di", "la", "al", "bin"})
 _WORD = re.compile(r"[^\W\d_](?:['-]?[^\W\d_])+|[^\W\d_]\.")
@@ -54,7 +54,7 @@ def _is_stray(level: str, header: str, others: list[str], *, long_tail: bool) ->
         return False
     familiar = set(re.findall(r"\w+", " ".join([header_words(header), *others]).casefold()))
     if level.isascii() and all(_FIXED_ANSWER.fullmatch(other.casefold()) for other in others):
-        # Beside yes and no, or two sexes, few words belong.
+        # In a yes/no or male/female column, most other words are suspect.
         odd = [w for w in words if _is_unfamiliar(w, familiar) and not _ADJECTIVE.fullmatch(w)]
         return 2 * sum(len(word) > 2 for word in odd) > len(words) or _has_name(level, familiar)
     if long_tail or not _has_name(level, familiar):

@@ -62,7 +62,7 @@ def _sample(rows: int) -> Ints:
 
 
 def _observe(known: Floats, ranked: Ranked) -> Observed:
-    few = ranked.values[:: len(ranked.values) // 64 + 1]  # spares most measurements the full pass
+    few = ranked.values[:: len(ranked.values) // 64 + 1]  # a fraction here saves checking every row
     return Observed(
         min=known.min(),
         median=ranked.median(),

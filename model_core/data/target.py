@@ -115,7 +115,7 @@ def _classes(table: Table, column: Column, options: TrainOptions) -> Target:
         message = f"Set `positive` to the value of `{name}` that is the event{_choices(column)}."
         raise InvalidInput.about("positive", "positive_required", message)
     if not several:
-        _refuse_slips(table, column, counts)
+        _refuse_typos(table, column, counts)
     outcome = Outcome(target=name, classes=labels)
     return Target(outcome, column.values, () if several else _class_notices(column))
 
@@ -145,7 +145,7 @@ def _binary(column: Column, labels: list[Label], positive: Label | list[Label]) 
     if column.type == "boolean":
         wanted = {keys[ANSWERS[k]] if k in ANSWERS else k: v for k, v in wanted.items()}
     events = [key in wanted for key in keys]
-    # A listed grade may be absent from this table, but an absent word is likelier a slip.
+    # A listed grade may be absent from this table, but an absent word is likelier a typo.
     absent = {key: value for key, value in wanted.items() if key not in keys}
     if not any(events) or any(plain_number(key) is None for key in absent):
         message = f"`positive` must be a value of `{column.name}`{_choices(column)}."
@@ -162,7 +162,7 @@ def _binary(column: Column, labels: list[Label], positive: Label | list[Label]) 
     return Target(outcome, relabel(column.values, events))
 
 
-def _refuse_slips(table: Table, column: Column, counts: Ints) -> None:
+def _refuse_typos(table: Table, column: Column, counts: Ints) -> None:
     """A stray value or two beside a plain no and yes would quietly make a third class."""
     common = np.argsort(counts)[-2:]
     strays = counts.sum() - counts[common].sum()

@@ -31,7 +31,7 @@ def prepare_training(table: Table, options: TrainOptions) -> Dataset:
 
 
 def _together(errors: list[InvalidInput]) -> InvalidInput:
-    """The first error, with faults of all of them, so that one round can mend several."""
+    """The first error, with faults of all of them, so that the user can mend several at once."""
     first, *others = errors
     in_turn = chain.from_iterable(zip_longest(*(error.problems for error in errors)))
     more = " See `errors` for the other faults." if others else ""

@@ -85,7 +85,7 @@ def _report(
             shift = fit_lines(scores, loss.own[0], loss.weights, slope=False).intercept
             intercepts += shift
             log_loss = float(loss.evaluate(scores + shift)[0].sum())
-    if method.kind == "softmax":  # only differences between classes count: settle the rest
+    if method.kind == "softmax":  # only differences between classes are identified
         intercepts -= intercepts.mean() if l2 else intercepts[0]
         slopes -= 0.0 if l2 else slopes[0]
     return Fit(

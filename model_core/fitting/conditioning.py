@@ -108,7 +108,7 @@ def _independent(triangle: Floats, design: Design) -> Ints:
             break
         explained = basis[:rank] @ vector
         rest = vector - explained @ basis[:rank]
-        rest -= (basis[:rank] @ rest) @ basis[:rank]  # once leaves rounding errors behind
+        rest -= (basis[:rank] @ rest) @ basis[:rank]  # reorthogonalise
         recipe = -explained @ recipes[:rank]
         recipe[column] = 1.0
         length = np.linalg.norm(rest)

@@ -29,7 +29,7 @@ _ROUNDING = 1e-9
 _LAST_STEPS = 10
 _SGD_PASSES = 20
 _SGD_UPDATES = 200_000  # by default, larger data get a single pass
-# A point of the curve reads every row. One for this many cells costs about as much as the updates.
+# Each point of the loss curve reads every row. This many cells cost about as much as one update.
 _CELLS_PER_UPDATE = 25_000
 
 
@@ -144,7 +144,7 @@ def _stochastic(objective: Objective, total: float, method: Method) -> _Rule:
 
     iterations = method.max_iterations or max(visits, min(_SGD_PASSES * visits, _SGD_UPDATES))
     stride = max(-(-iterations // _MAX_CURVE_STEPS), visits * design.size // _CELLS_PER_UPDATE)
-    return _Rule(advance, iterations, stride, slack=0.05)  # single rows keep the loss hovering
+    return _Rule(advance, iterations, stride, slack=0.05)  # stochastic steps leave the loss noisy
 
 
 def _diverged() -> InvalidInput:

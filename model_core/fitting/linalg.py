@@ -72,7 +72,7 @@ def damped_inverse_root(matrices: Floats) -> tuple[Floats, bool]:
             return inverse_root(matrices + jitter * lift), True
         except np.linalg.LinAlgError:
             continue
-    raise OverflowError  # nothing else defeats every jitter
+    raise OverflowError  # only entries that are not finite defeat every jitter
 
 
 def inflation(matrices: NDArray[Any], roots: NDArray[Any]) -> float:

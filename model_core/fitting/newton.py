@@ -123,7 +123,7 @@ def _line_search(
             return trial, length
         parabola = length * decrement / (2 * (rise + length * decrement))
         length *= min(0.5, max(0.1, parabola))
-        # Where the loss is flat the Newton step is enormous: come back in one go.
+        # Where the loss is flat the Newton step is enormous, so cap it at about the size of theta.
         length = min(length, float((4 + np.abs(point.theta).max()) / np.abs(step).max()))
         if length < 1e-3 and length * decrement < noise:
             break
@@ -180,7 +180,7 @@ class _Preconditioner:
     def is_due(self, point: Point, steps_left: float) -> bool:
         """Whether to renew, perhaps with the next better Hessian.
 
-        One is bought once the steps without it have cost half as much, and those left cost more.
+        A Hessian pays if the steps so far cost half as much as it, and those left cost more.
         """
 
         def pays(hessian: Hessian, steps_made: int) -> bool:

@@ -22,7 +22,7 @@ from model_core.fitting.subsample import Subsample, draw_subsample
 MAX_ITERATIONS = 1000
 TOLERANCE = 1e-8
 _FULL_RANK = 1e3  # variance inflation up to which single precision rules out a redundant column
-_CERTAIN = 1e-6  # a row fitted this surely may be all that holds a coefficient in place
+_CERTAIN = 1e-6  # a fitted probability below this prompts the checks for separation
 _VISIBLE = 1e-4
 _MAX_R2 = 0.7  # beyond this, the discriminant overshoots
 _SUBSAMPLE_ITERATIONS = 12
@@ -104,7 +104,7 @@ def _descend(start: _Start, stop: Stop, is_unbounded: partial[bool] | None) -> M
     hessians = approximations(first)
     if subsample is None:
         return minimise(objective.evaluate, point, hessians, stop, inverse, is_unbounded)
-    # Well within the noise of sampling, even for the rows that are drawn most densely.
+    # Solve the subsample only to well within its own sampling error.
     assert first.loss.weights is not None
     noise = float(np.quantile(first.loss.weights[:: first.design.rows // 100], 0.1))
     rough_stop = Stop(_SUBSAMPLE_ITERATIONS, noise * first.design.size / 10)
@@ -136,7 +136,7 @@ def _is_flat(minimum: Minimum) -> bool:
     Its optimum may then be finite, but it cannot be found, and means no more than an infinite one.
     """
     theta, value = minimum.theta, max(minimum.value, 0.0)
-    pattern = np.cos(np.arange(theta.size) ** 2).reshape(theta.shape)  # has a part in any direction
+    pattern = np.cos(np.arange(theta.size) ** 2).reshape(theta.shape)  # a fixed, generic direction
     rounding = 1e-15 * min(value, value**0.5) * pattern
     return bool((np.abs(minimum.inverse(rounding)) > _VISIBLE * (1 + np.abs(theta))).any())
 

@@ -14,7 +14,7 @@ from model_core.fitting.losses import Loss, SoftmaxLoss
 from model_core.fitting.objective import Objective, Point
 from model_core.parallel import map_blocks
 
-_SURE = 1e-3  # until some row is fitted this surely, no direction has been followed far
+_SURE = 1e-3  # separation shows only once some fitted probability is below this
 _SMALL_MARGIN = 4.0
 _ROUNDS = 4
 _REAL_MOVE = 1e-3

@@ -15,7 +15,7 @@ from model_core.sample.ranked import Ranked
 # By name, with the sets on the first axis. NaN where a figure is undefined.
 Named = dict[str, Floats]
 
-# Like patients must tie, though a matrix product can round their scores differently.
+# Identical patients must tie, though a matrix product can round their scores differently.
 _TIE_GRID = 2.0**34
 _LARGEST_SCORE = 1e200
 _ROUGH_TOLERANCE = 1e-3

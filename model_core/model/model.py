@@ -91,9 +91,7 @@ class Model(Record):
             dict(zip(names, (intercept, *weights), strict=True))
             for intercept, weights in zip(self.intercepts, self.weights, strict=True)
         ]
-        if self.kind == "binary":
-            return rows[0]
-        return dict(zip(self.outcome.names(), rows, strict=True))
+        return self.outcome.by_class(self.kind, rows)
 
 
 def _check_term(term: Term, inputs: dict[str, Input]) -> None:

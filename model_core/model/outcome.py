@@ -1,10 +1,12 @@
 """What a model predicts, in the training data's own words."""
 
-from typing import Self
+from collections.abc import Sequence
+from typing import Self, TypeVar
 
 from pydantic import Field, model_validator
 
 from model_core.limits import MAX_CLASSES
+from model_core.methods import Kind
 from model_core.model.record import Label, Record
 from model_core.values.levels import (
     ANSWERS,
@@ -16,6 +18,8 @@ from model_core.values.levels import (
 )
 from model_core.values.markers import MARKERS, markers_among
 from model_core.values.vocabulary import Vocabulary
+
+T = TypeVar("T")
 
 
 class Outcome(Record):
@@ -37,6 +41,11 @@ class Outcome(Record):
         """The classes as JSON keys."""
         return [level_text(label) for label in self.classes]
 
+    def by_class(self, kind: Kind, entries: Sequence[T]) -> T | dict[str, T]:
+        """Entries for the last classes, as users get them: a binary model's one entry is bare."""
+        names = self.names()[-len(entries) :]
+        return entries[0] if kind == "binary" else dict(zip(names, entries, strict=True))
+
     def positions(self) -> dict[str, int]:
         """The class position of each value that the outcome column had in training."""
         groups = self.groups or [(label,) for label in self.classes]
@@ -53,7 +62,7 @@ class Outcome(Record):
     def _answers(self, known: dict[str, int]) -> dict[str, int]:
         pair, words = event_pair(known), {key: i for key, i in ANSWERS.items() if key.isalpha()}
         if self.groups:
-            # "Yes" could mean either the event or, against it, the column's own yes.
+            # If the column's own "yes" is not the event, a "yes" is ambiguous.
             clashes = any(known.get(key, i) != i for key, i in words.items())
             if clashes or (pair and known[pair[0]]):
                 return {}

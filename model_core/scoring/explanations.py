@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -43,7 +43,7 @@ class _Explainer:
         model = predictor.model
         self._encoder, self._slopes = predictor.encoder, predictor.slopes
         self._names = [spec.name for spec in model.inputs]
-        self._classes = None if model.kind == "binary" else model.outcome.names()
+        self._by_class = partial(model.outcome.by_class, model.kind)
         self._typical = np.array([spec.typical for spec in model.inputs])
         # A term that is undefined for the typical patient, such as log(0), is measured from 0.
         self._typical_terms = _defined(self._encoder.encode(self._typical[:, None])[:, 0], 0.0)
@@ -60,7 +60,7 @@ class _Explainer:
             for inputs, positions in by_inputs.items()
             if len(inputs) > 1
         ]
-        # Where each score's share of each term is added up; an interaction's goes to a spare place.
+        # Each term's share is summed into its input's bin. Interactions go to one last, unused bin.
         owners = np.full(len(model.terms), len(rows))
         for inputs, positions in by_inputs.items():
             if len(inputs) == 1:
@@ -83,12 +83,9 @@ class _Explainer:
         if not math.isfinite(totals.sum()):
             totals = np.nan_to_num(totals)
         parts = [dict(zip(self._names, row, strict=False)) for row in totals.tolist()]
-        classes = self._classes
         return Explanation(
-            baseline=dict(zip(classes, self._baselines, strict=True))
-            if classes
-            else self._baselines[0],
-            contributions=dict(zip(classes, parts, strict=True)) if classes else parts[0],
+            baseline=self._by_class(self._baselines),
+            contributions=self._by_class(parts),
             probability_ci95=self._interval.at(terms, scores) if self._interval else None,
         )
 

@@ -88,7 +88,7 @@ def _spline_terms(name: str, column: Floats, weights: Floats | None, count: int)
     shares = np.linspace(outer, 1 - outer, count).round(10)
     known = Ranked.among(column, weights, ~np.isnan(column))
     knots = known.quantiles(shares)
-    if (np.diff(knots) <= 0).any():  # a heap of equal values, such as the zeros of non-smokers
+    if (np.diff(knots) <= 0).any():  # many ties, such as the zeros of non-smokers
         distinct = np.unique(known.values)
         if len(distinct) <= count:
             message = f"`{name}` has too few distinct values for {count} knots. Use fewer, or none."

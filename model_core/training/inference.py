@@ -49,10 +49,9 @@ def infer(run: Run) -> Evidence:
             dict(zip(names, map(_wald_estimate, *row), strict=True))
             for row in zip(coefficients.tolist(), errors.tolist(), strict=True)
         ]
-    classes = run.dataset.outcome.names()[-len(tables) :]
     stored = len(roots) == 1 and errors.size <= _MAX_STORED_PARAMETERS and np.isfinite(errors).all()
     return Evidence(
-        inference=tables[0] if fitted.kind == "binary" else dict(zip(classes, tables, strict=True)),
+        inference=run.dataset.outcome.by_class(fitted.kind, tables),
         inference_note=note,
         covariance=Covariance(centres=centres.tolist(), root=roots[0].tolist()) if stored else None,
     )

@@ -21,7 +21,7 @@ from model_core.scoring.imputer import Imputer
 from model_core.terms.encoder import Encoder
 from model_core.values.names import listing
 
-# On a small table one more step is free, and turns an odds ratio of 8.999995 into 9.
+# On a small table a tighter tolerance costs nothing, and an odds ratio of 9 prints as 9.
 _SMALL_DESIGN = 100_000
 _FINE_TOLERANCE = 1e-11
 

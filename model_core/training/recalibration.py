@@ -95,7 +95,7 @@ def _choose(scores: Floats, sample: Sample, method: Update, target: str) -> Reca
         return 2 * float(loss.evaluate(update.intercept + update.slope * scores)[0].sum())
 
     line = fit_lines(scores, loss.own[0], loss.weights, slope=True)
-    if not line.slope[0] > 0:  # there is none, or it would turn the order of the patients round
+    if not line.slope[0] > 0:  # undefined, or negative, which would reverse the ranking
         if method == "slope":
             message = (
                 "These rows give no finite, positive slope: the model's risks are all alike, run "

@@ -28,7 +28,7 @@ def without_optimism(apparent: Named, trained: Sequence[Named], tested: Sequence
 
 
 def _mean_of_defined(figures: Floats) -> Floats:
-    """Over the first axis. NaN unless half are defined: fewer would be a biased few."""
+    """Over the first axis. NaN unless half are defined: fewer would be a biased selection."""
     defined = np.isfinite(figures)
     counts = defined.sum(axis=0)
     return np.where(2 * counts >= len(figures), figures.sum(0, where=defined) / counts, np.nan)

@@ -2,24 +2,25 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Callable
 from itertools import chain
-from pathlib import Path
+from typing import TypeVar, TypeVarTuple
 
 from model_core.scoring.predictor import invalid_inputs
 from service import metrics
-from service.jobs import tasks
-from service.protocols.inference.body import SavedBody
 from service.protocols.inference.replies import TensorReply, answer_tensors
 from service.runtime.analyses import Analyses
 from service.runtime.catalog import Catalog
 from service.runtime.recorder import Recorder
 from service.runtime.tally import Tally
-from service.schemas.predictions import PredictRequest, ScoringOptions
-from service.schemas.uploads import ScoreFileRequest
+from service.schemas.predictions import PredictRequest
 from service.scoring.batch_body import read_batch
 from service.scoring.batches import answer_batch
 from service.scoring.served import Caller, Scored, ServedModel
 from service.scoring.singles import Answer, answer_singles
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 _FULL_ROUND = 32
 _Group = tuple[ServedModel, Caller, float | None]  # the last is the threshold
@@ -56,14 +57,6 @@ class Predicting:
         await self._keep(served, scored)
         return reply
 
-    async def large_batch(
-        self, body: Path, options: ScoringOptions, caller: Caller, reply: Path
-    ) -> None:
-        """As `batch`, in a worker, so that single predictions do not wait for it."""
-        served = await self._catalog.model(options.model, options.version)
-        scored = await self._analyses.run(tasks.score_batch, body, served, caller, reply)
-        await self._keep(served, scored)
-
     async def tensors(
         self, served: ServedModel, body: bytes, json_length: str | None, caller: Caller
     ) -> TensorReply:
@@ -72,21 +65,16 @@ class Predicting:
         await self._keep(served, scored)
         return reply
 
-    async def large_tensors(
-        self, served: ServedModel, body: SavedBody, caller: Caller, reply: Path
-    ) -> int | None:
-        """As `tensors`, in a worker. Returns the reply's `json_length`."""
-        scored, length = await self._analyses.run(tasks.score_tensors, body, served, caller, reply)
+    async def in_worker(
+        self,
+        task: Callable[[ServedModel, *Arguments], tuple[Scored, T]],
+        served: ServedModel,
+        *arguments: *Arguments,
+    ) -> T:
+        """For large bodies and files, so that single predictions do not wait for them."""
+        scored, result = await self._analyses.run(task, served, *arguments)
         await self._keep(served, scored)
-        return length
-
-    async def file(
-        self, path: Path, request: ScoreFileRequest, caller: Caller, reply: Path
-    ) -> Scored:
-        served = await self._catalog.model(request.model, request.version)
-        scored = await self._analyses.run(tasks.score_file, path, served, request, caller, reply)
-        await self._keep(served, scored)
-        return scored
+        return result
 
     async def _keep(self, served: ServedModel, scored: Scored) -> None:
         await self._recorder.commit([scored.entry])
@@ -94,7 +82,7 @@ class Predicting:
         metrics.count_predictions(served.name, served.version, scored.entry.scored)
 
     async def _answer_waiting(self) -> None:
-        """Requests that arrive while one round is being committed form the next."""
+        """Group commit: requests that arrive during one round's commit form the next round."""
         try:
             while self._waiting:
                 await self._gather()
@@ -108,11 +96,11 @@ class Predicting:
             self._answering = None
 
     async def _gather(self) -> None:
-        """Take in requests for as long as they keep coming: a round costs much the same."""
+        """Wait while requests keep arriving, since a round of many costs little more than one."""
         seen = 0
         while seen < (seen := sum(map(len, self._waiting.values()))) < _FULL_ROUND:
-            await asyncio.sleep(0)  # the loop reads what has arrived,
-            await asyncio.sleep(0)  # and then runs it as far as `one`
+            await asyncio.sleep(0)  # one turn of the event loop reads the sockets
+            await asyncio.sleep(0)  # and the next runs their handlers up to `one`
 
     async def _answer(self, groups: dict[_Group, list[_Waiting]]) -> None:
         answered = [

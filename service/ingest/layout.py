@@ -34,7 +34,7 @@ def find_header(head: Sequence[Row]) -> int:
         raise no_rows()
     usual = sorted(count for _, count in rows)[len(rows) * 3 // 4]
     header, width = next(row for row in rows if 2 * row[1] > usual or row[1] >= usual)
-    # A wide title, or a row of group labels, gives way to a fuller row of names over numbers.
+    # Skip a wide title or a row of group labels, if a fuller row of names has numbers below it.
     for (position, count), (below, _) in pairwise(rows[:_MOST_TITLES]):
         if position > header and count > width and _names_numbers(head[position], head[below]):
             header, width = position, count
@@ -81,7 +81,7 @@ def blank_cells(series: pl.Series) -> Mask:
 
 
 def _filled_cells(row: Sequence[Any]) -> list[Any]:
-    present = (cell for cell in row if cell is not None and cell == cell)  # NaN is not
+    present = (cell for cell in row if cell is not None and cell == cell)  # NaN != NaN
     return [cell for cell in present if str(cell).strip()]
 
 

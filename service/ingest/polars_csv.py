@@ -113,7 +113,7 @@ def _parts(text: Text, start: int, dialect: Dialect) -> list[_Part]:
 
 
 def _load(text: Text, part: _Part) -> bytes:
-    """With the line end before it, or polars may take a row for a compressed file's signature."""
+    """Starts at the previous line end, so that polars never mistakes a row for a gzip header."""
     return take(text, slice(part.span.start - 1, part.span.stop))
 
 
@@ -129,7 +129,7 @@ def _read_part(data: bytes, part: _Part, dialect: Dialect) -> dict[int, pl.Serie
             if series.str.contains(r'^ +"').any():
                 raise IrregularError
             delimiters -= int(series.str.count_matches(dialect.delimiter, literal=True).sum())
-    # polars pads a short row without a word, so the delimiters have to add up.
+    # polars silently pads a short row, so count the delimiters to find one.
     if shortfall := (dialect.width - 1) * height - delimiters:
         empty_lines = len(_EMPTY_LINE.findall(data))
         if shortfall != (dialect.width - 1) * empty_lines or height < part.lines:

@@ -69,7 +69,7 @@ def _messages(findings: Sequence[Finding], rows: int) -> pl.Series:
 
 
 def _own_headers(table: Table, added: Sequence[str]) -> list[str | None]:
-    """The added columns keep their names, so a column of the user's gives way."""
+    """The added columns keep their names, so a user's column of the same name is renamed."""
     taken = {*table.columns, *added}
     renamed = {name: free_name(f"{name}_original", taken) for name in added}
     return [None if name in table.unnamed else renamed.get(name, name) for name in table.columns]

@@ -76,7 +76,7 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | int | None) -> Calam
                 runner_up = max(runner_up, _area(sheet))
     if largest is None:
         raise no_rows()
-    # Beside the data, a cover page or a code book is small. Two tables of a size are a choice.
+    # A cover page or a code book is far smaller than the data. Sheets of like size are ambiguous.
     if 5 * runner_up > _area(largest):
         message = "Several sheets hold a table. Set `sheet` to the name or number of one."
         raise InvalidInput.about("sheet", "ambiguous_sheet", message)

@@ -75,7 +75,7 @@ class LocalDispatcher(Dispatcher):
     async def _is_abandoned(self, job: Job, silent_leases: float) -> bool:
         if job.owner != self._owner:
             return silent_leases > 1
-        if silent_leases > 1 / 2:  # vouch for it, or another web process would take it
+        if silent_leases > 1 / 2:  # renew our worker's lease, or another web process would take it
             await asyncio.to_thread(self._database.write, jobs.update, job)
         return False
 

@@ -22,6 +22,7 @@ from service.schemas.uploads import (
 from service.scoring.batch_body import read_batch
 from service.scoring.batches import answer_batch
 from service.scoring.served import Caller, Scored, ServedModel
+from service.store.predictions import Entry
 
 
 def warm_up() -> None:
@@ -53,23 +54,23 @@ def recalibrate(source: Source, served: ServedModel, request: RecalibrateRequest
 
 
 def score_file(
-    path: Path, served: ServedModel, request: ScoreFileRequest, caller: Caller, reply: Path
-) -> Scored:
+    served: ServedModel, caller: Caller, path: Path, request: ScoreFileRequest, reply: Path
+) -> tuple[Scored, Entry]:
     from service.ingest.scored_file import score_file
 
     predictions = score_file(path, request, served.predictor, reply, request.threshold)
-    return served.summarise(predictions, caller)
+    return (scored := served.summarise(predictions, caller)), scored.entry
 
 
-def score_batch(path: Path, served: ServedModel, caller: Caller, reply: Path) -> Scored:
+def score_batch(served: ServedModel, caller: Caller, path: Path, reply: Path) -> tuple[Scored, int]:
     scored, text = answer_batch(served, read_batch(path.read_bytes()), caller)
-    reply.write_bytes(text)
-    return scored
+    return scored, reply.write_bytes(text)
 
 
 def score_tensors(
-    body: SavedBody, served: ServedModel, caller: Caller, reply: Path
+    served: ServedModel, caller: Caller, body: SavedBody, reply: Path
 ) -> tuple[Scored, int | None]:
+    """Also returns the reply's `json_length`."""
     scored, answer = answer_tensors(served, body.read(), body.json_length, caller)
     reply.write_bytes(answer.body)
     return scored, answer.json_length

@@ -81,7 +81,7 @@ class Workers:
                 self._retire(worker)
 
     def tend(self) -> None:
-        """Replace used workers once they rest: that frees their memory, and the rows in it."""
+        """Replace used workers once they are idle, which frees their memory and the rows in it."""
         for worker in self._idle.copy():
             if worker.last_used and time.monotonic() - worker.last_used > _IDLE_SECONDS:
                 self._idle.remove(worker)

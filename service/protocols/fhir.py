@@ -26,7 +26,7 @@ _SUBJECT = re.compile(
     rf"(https?://[!-~]+/)?(Patient|Group)/{_ID}(/_history/{_ID})?"
     r"|urn:uuid:[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 )
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f]")  # a FHIR string may hold hardly any
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f]")  # FHIR strings forbid most of them
 
 
 def checked_subject(subject: str | None) -> str:

@@ -65,7 +65,7 @@ class Catalog:
             await self.refresh()
             key = self._snapshot.keys.get(wanted)
         elif age > _FRESH_SECONDS / 2 and (self._reading is None or self._reading.done()):
-            self._reading = asyncio.create_task(self._read())  # ahead of need: no request waits
+            self._reading = asyncio.create_task(self._read())  # refresh early, so no request waits
             self._reading.add_done_callback(lambda task: task.cancelled() or task.exception())
         if key is None:
             raise Unauthenticated("invalid_key", "The key is unknown or has been revoked.")

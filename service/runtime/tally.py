@@ -24,7 +24,7 @@ class _Count:
     rows: int = 0
     saved_rows: int = 0
     bins: Ints | int = 0
-    uncounted: list[Floats] = field(default_factory=list)  # many rows cost no more than a few
+    uncounted: list[Floats] = field(default_factory=list)  # binned in batches, which is cheaper
 
     def add(self, rows: int, bins: Ints) -> None:
         self.rows += rows

@@ -91,7 +91,7 @@ class Database:
         self.check_file()
         if shutil.disk_usage(self.folder).free < _LEAST_FREE_BYTES:
             raise storage_unavailable()
-        # A quota shows only in a real write, and SQLite skips one that changes nothing.
+        # Only a real write hits a disk quota, and SQLite skips a write that changes nothing.
         probe = {"job_id": token_hex(8), "position": 0, "content": bytes(_PROBE_BYTES)}
         with self.writing() as connection:
             connection.execute(upload_chunks.insert(), probe)

@@ -65,7 +65,7 @@ def claim(connection: Connection, job_id: str, owner: str) -> Job | None:
 
 
 def update(connection: Connection, job: Job, /, **values: object) -> bool:
-    """False if the job has changed status or hands since `job` was read."""
+    """False if the job has changed status or owner since `job` was read."""
     unchanged = (jobs.c.status == job.status) & jobs.c.owner.is_not_distinct_from(job.owner)
     return _update(connection, (jobs.c.id == job.id) & unchanged, **values)
 

@@ -14,6 +14,7 @@ from service.api.openapi import json_body
 from service.api.replies import file_reply, json_reply
 from service.api.routing import Routes
 from service.errors import NotFound
+from service.jobs import tasks
 from service.protocols.inference.body import JSON_LENGTH, SavedBody
 from service.protocols.inference.messages import (
     InferReply,
@@ -87,7 +88,9 @@ async def infer(request: Request) -> Response:
         limit = min(services.settings.max_upload_bytes, bodies.MAX_JSON_TABLE_BYTES)
         path = upload.path.with_name("reply")
         saved = SavedBody(upload.path, json_length, encoding, limit)
-        reply_length = await services.predicting.large_tensors(served, saved, caller, path)
+        reply_length = await services.predicting.in_worker(
+            tasks.score_tensors, served, caller, saved, path
+        )
         if reply_length is None:
             return file_reply(path, "application/json")
         return file_reply(path, _BINARY, {JSON_LENGTH: str(reply_length)})

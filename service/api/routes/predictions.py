@@ -14,6 +14,7 @@ from service.api.context import VersionQuery, caller_of, services_of
 from service.api.openapi import json_body, table_body
 from service.api.replies import accepts, file_reply, json_reply
 from service.api.routing import Routes
+from service.jobs import tasks
 from service.protocols import fhir
 from service.schemas.predictions import (
     BatchPrediction,
@@ -69,9 +70,9 @@ async def predict_batch(request: Request) -> Response:
         await bodies.save_json(request, upload.path)
         fields = _with_query(await bodies.json_options(request, upload.path), request)
         reply = upload.path.with_name("reply")
-        await services.predicting.large_batch(
-            upload.path, parse_object(ScoringOptions, fields), caller, reply
-        )
+        options = parse_object(ScoringOptions, fields)
+        served = await services.catalog.model(options.model, options.version)
+        await services.predicting.in_worker(tasks.score_batch, served, caller, upload.path, reply)
         return file_reply(reply, "application/json")
 
 
@@ -88,10 +89,12 @@ async def predict_file(request: Request, version: VersionQuery = None) -> Respon
         if not received.source.is_file:
             message = "Upload the table as `file`. For JSON, use /predict/batch."
             raise InvalidInput.about("file", "invalid_request", message)
-        path = received.upload.path
+        services, options, path = services_of(request), received.options, received.upload.path
+        served = await services.catalog.model(options.model, options.version)
         reply = path.with_name("reply")
-        predicting = services_of(request).predicting
-        entry = (await predicting.file(path, received.options, caller_of(request), reply)).entry
+        entry = await services.predicting.in_worker(
+            tasks.score_file, served, caller_of(request), path, options, reply
+        )
         headers = {
             "Content-Disposition": 'attachment; filename="scored.csv"',
             "X-Prediction-Id": entry.id,

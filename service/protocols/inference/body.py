@@ -21,7 +21,7 @@ from service.scoring.quick_json import (
 )
 
 JSON_LENGTH = "Inference-Header-Content-Length"
-# Below this, Python objects for the numbers cost less than going round them.
+# Below this, Pydantic alone parses a body faster than simdjson and Pydantic together.
 _QUICK_FROM_BYTES = 3000
 _WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "deflate": zlib.MAX_WBITS}
 
