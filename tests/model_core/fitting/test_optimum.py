@@ -164,7 +164,7 @@ def test_running_out_of_iterations_is_reported(simulate):
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
-def test_a_large_matrix_is_unchanged_and_copied_only_in_single_precision(simulate, order):
+def test_a_large_matrix_is_neither_changed_nor_copied(simulate, order):
     X, y = simulate(200_000, 30)
     X = np.asarray(X, order=order)
     X.flags.writeable = False
@@ -172,7 +172,7 @@ def test_a_large_matrix_is_unchanged_and_copied_only_in_single_precision(simulat
     fit(X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < X.nbytes
+    assert peak < X.nbytes / 2
 
 
 @pytest.mark.parametrize("trait", ["plain", "offset", "twin", "constant", "outlier"])
@@ -196,14 +196,14 @@ def test_wide_data_with_independent_columns(simulate, trait, l2):
 
 
 @pytest.mark.parametrize("noise", [1, 0.15, 0.05])
-def test_single_precision_leaves_no_trace(simulate, maximum_likelihood, noise):
+def test_a_single_precision_preconditioner_leaves_no_trace(simulate, maximum_likelihood, noise):
     X, y = simulate(60_000, 12, strength=2)
     X[:, 1:] = 1.9 + X[:, :1] + noise * X[:, 1:]
     X, y = X[np.argsort(y)], np.sort(y)
     result, want = fit(X, y), maximum_likelihood(X, y)
     assert_matches(result, want)
     exact = sm.Logit(y, sm.add_constant(X)).loglike(want)
-    assert result.log_likelihood == pytest.approx(exact, rel=1e-8)
+    assert result.log_likelihood == pytest.approx(exact, rel=1e-9)
 
 
 def test_normal_columns_need_few_steps(simulate, maximum_likelihood):

@@ -113,20 +113,28 @@ def test_several_classes_are_corrected_class_by_class(three_classes):
 
 @pytest.mark.parametrize("method", ["auto", "cross_validation"])
 @pytest.mark.parametrize(
-    ("x", "y"),
+    ("x", "y", "too_few_for"),
     [
-        ([0, 0, 0, 0, 1, 1, 1, 1], [1, 0, 0, 0, 1, 1, 1, 0]),
-        ([0, 0, 1, 1], [0, 1, 1, 1]),
-        ([0, 0, 1, 1], [0, 1, 0, 1]),
-        ([0, 1], [0, 1]),
-        ([3.1, 1, 4, 1.5, 5, 9, 2, 6, 5.3, 3], [0, 0, 1, 0, 0, 0, 0, 0, 0, 0]),
-        ([3.1, 1, 4, 1.5, 5, 9, 2, 6], list("aaabbbbc")),
+        ([0, 0, 0, 0, 1, 1, 1, 1], [1, 0, 0, 0, 1, 1, 1, 0], []),
+        ([0, 0, 1, 1], [0, 1, 1, 1], ["cross_validation"]),
+        ([0, 0, 1, 1], [0, 1, 0, 1], []),
+        ([0, 1], [0, 1], ["auto", "cross_validation"]),
+        ([3.1, 1, 4, 1.5, 5, 9, 2, 6, 5.3, 3], [0, 0, 1] + [0] * 7, ["cross_validation"]),
+        ([3.1, 1, 4, 1.5, 5, 9, 2, 6], list("aaabbbbc"), []),
     ],
 )
-def test_tiny_tables_train(x, y, method):
+def test_tiny_tables_train(x, y, too_few_for, method):
     got = validate({"x": x, "y": y}, validation=method)
     assert got.apparent.n == len(y)
-    assert got.corrected is not None or "too few" in got.note
+    assert [got.corrected is None, "too few" in got.note] == [method in too_few_for] * 2
+
+
+def test_the_note_counts_the_resamples_that_lost_a_class():
+    got = validate({"x": [3.1, 1, 4, 1.5, 5, 9], "y": list("aabbcd")}, l2=1.0, resamples=40)
+    samples = np.random.default_rng(0).integers(6, size=(40, 6))
+    lost = sum(len({"aabbcd"[row] for row in rows}) < 4 for rows in samples)
+    assert got.corrected is None
+    assert got.note.endswith(f"a fit: {lost}. That leaves too few to give corrected figures.")
 
 
 def test_progress_only_rises(simulate):
