@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from model_core.files.model_file import load as load
     from model_core.files.model_file import save as save
     from model_core.fitting import Fit as Fit
+    from model_core.fitting import firth_profile_intervals as firth_profile_intervals
     from model_core.fitting import fit as fit
     from model_core.library import evaluate as evaluate
     from model_core.library import recalibrate as recalibrate
@@ -34,7 +35,7 @@ else:
         {
             "model_core.errors": "FitFailed InvalidInput LimitExceeded RiskserveError",
             "model_core.files.model_file": "load save",
-            "model_core.fitting": "Fit fit",
+            "model_core.fitting": "Fit firth_profile_intervals fit",
             "model_core.library": "evaluate recalibrate train",
             "model_core.model.model": "Model",
             "model_core.scoring.predictor": "Predictor predict",
