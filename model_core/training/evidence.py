@@ -1,11 +1,15 @@
 """Gathering the evidence for a model that has just been fitted."""
 
+from collections import ChainMap
 from collections.abc import Callable
+from operator import call
+from typing import Any
 
 from model_core.data.baseline import baseline_table
 from model_core.metrics.curves import plot_data
 from model_core.metrics.scored import Scored, class_log_odds
 from model_core.model.evidence import Evidence
+from model_core.parallel import map_columns
 from model_core.sample.sample import whole
 from model_core.training.inference import infer
 from model_core.training.procedure import Run
@@ -23,6 +27,10 @@ def gather_evidence(run: Run, progress: Callable[[float], None]) -> Evidence:
     scored = Scored(dataset.outcome.names(), options.threshold, log_odds, dataset.sample)
     plan = choose_plan(run)
     refits = refitting(run, in_bulk=plan.method == "bootstrap" and can_refit_in_bulk(run))
-    validation = validate(scored, dataset.subgroups, plan, refits, progress)
-    found = {"validation": validation, "sample_size": size, "baseline": baseline_table(dataset)}
-    return infer(run).model_copy(update=found | plot_data(scored))
+    parts: list[Callable[[], dict[str, Any]]] = [
+        lambda: {"validation": validate(scored, dataset.subgroups, plan, refits, progress)},
+        lambda: plot_data(scored),
+        lambda: infer(run),
+        lambda: {"baseline": baseline_table(dataset)},
+    ]
+    return Evidence(sample_size=size, **ChainMap(*map_columns(call, parts, len(dataset.sample))))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from model_core.fitting.covariance import covariance_roots
 from model_core.fitting.losses import make_loss
 from model_core.intervals import Interval, finite, interval, normal_p_value, odds, wald
 from model_core.methods import Method
-from model_core.model.evidence import Covariance, Estimate, Evidence
+from model_core.model.evidence import Covariance, Estimate
 from model_core.training.procedure import Run, fit_sample
 
 _MAX_STORED_PARAMETERS = 300
@@ -28,10 +29,10 @@ _NOTES = {
 }
 
 
-def infer(run: Run) -> Evidence:
-    """Evidence that holds the inference, its note and the covariance."""
+def infer(run: Run) -> dict[str, Any]:
+    """The fields of `Evidence` that hold the inference, its note and the covariance."""
     if reason := _reason_for_none(run):
-        return Evidence(inference_note=f"There are no standard errors or p-values: {reason}")
+        return {"inference_note": f"There are no standard errors or p-values: {reason}"}
     fitted = run.fit
     shift = 0.0 if fitted.firth_intercept is None else fitted.firth_intercept - fitted.intercepts[0]
     loss = make_loss(fitted.kind, run.dataset.sample)
@@ -50,11 +51,9 @@ def infer(run: Run) -> Evidence:
             for row in zip(coefficients.tolist(), errors.tolist(), strict=True)
         ]
     stored = len(roots) == 1 and errors.size <= _MAX_STORED_PARAMETERS and np.isfinite(errors).all()
-    return Evidence(
-        inference=run.dataset.outcome.by_class(fitted.kind, tables),
-        inference_note=note,
-        covariance=Covariance(centres=centres.tolist(), root=roots[0].tolist()) if stored else None,
-    )
+    covariance = Covariance(centres=centres.tolist(), root=roots[0].tolist()) if stored else None
+    inference = run.dataset.outcome.by_class(fitted.kind, tables)
+    return {"inference": inference, "inference_note": note, "covariance": covariance}
 
 
 def aic(run: Run) -> float | None:

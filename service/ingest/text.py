@@ -3,7 +3,6 @@
 import codecs
 import mmap
 from itertools import pairwise
-from typing import cast
 
 import chardet
 import numpy as np
@@ -23,7 +22,7 @@ def as_utf8(data: Text, encoding: str | None) -> tuple[Text, str]:
     """The text, and the encoding that it had."""
     if encoding is None:
         found = chardet.detect(
-            cast(bytes, data),
+            data[: _EXAMINED_BYTES + 1],  # it would copy a whole mapped file
             max_bytes=_EXAMINED_BYTES,
             include_encodings=_ENCODINGS,
             compat_names=False,
