@@ -69,7 +69,7 @@ def test_any_probabilities_give_figures(rows):
 
 def test_the_web_process_needs_no_heavy_library():
     code = (
-        "import sys, model_core.metrics.assessment, service.report;"
-        "sys.exit(bool({'scipy', 'polars'} & set(sys.modules)))"
+        "import sys, service.app, service.report;"
+        "sys.exit(bool({'scipy', 'polars', 'model_core.fitting.api'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
