@@ -7,11 +7,12 @@ import os
 from typing import TYPE_CHECKING
 
 from model_core.lazy import lazy_names
+from model_core.limits import thread_cap
 
 # polars and BLAS size their own pools, once, as they are imported.
-if (_cap := os.environ.get("RISKSERVE_THREADS", "").strip()).isdecimal() and int(_cap):
+if _cap := thread_cap():
     for _pool in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"):
-        os.environ.setdefault(_pool, str(min(int(_cap), os.cpu_count() or 1)))
+        os.environ.setdefault(_pool, str(min(_cap, os.cpu_count() or 1)))
 
 if TYPE_CHECKING:
     from model_core.errors import FitFailed as FitFailed

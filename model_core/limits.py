@@ -1,4 +1,6 @@
-"""The largest job that riskserve accepts."""
+"""The largest job that riskserve accepts, and the operator's cap on threads."""
+
+import os
 
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 10_000
@@ -13,3 +15,10 @@ MAX_FILE_BYTES = 1 << 30
 MAX_SHEET_CELLS = 40_000_000
 # Beyond this no measurement is real, and a sum of terms could overflow.
 LARGEST_VALUE = 1e100
+
+
+def thread_cap() -> int | None:
+    """`RISKSERVE_THREADS`: None if it is not set, and 0 if it is not a whole number."""
+    if not (text := os.environ.get("RISKSERVE_THREADS")):
+        return None
+    return int(text) if text.strip().isdecimal() else 0

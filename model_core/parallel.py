@@ -12,6 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 from model_core.arrays import Floats
 from model_core.errors import InvalidInput
+from model_core.limits import thread_cap
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -22,10 +23,9 @@ _ROWS_WORTH_THREADS = 20_000
 
 
 def thread_count() -> int:
-    cap = os.environ.get("RISKSERVE_THREADS") or str(_MAX_THREADS)
-    if not (cap.strip().isdecimal() and int(cap) > 0):
+    if (cap := thread_cap()) == 0:
         raise InvalidInput("invalid_setting", "RISKSERVE_THREADS: give a whole number from 1 up.")
-    return min(int(cap), usable_cores(), _MAX_THREADS)
+    return min(cap or _MAX_THREADS, usable_cores(), _MAX_THREADS)
 
 
 @cache

@@ -50,10 +50,8 @@ def descend(
     if not method.standardize:
         centre, scale = np.zeros_like(centre), np.ones_like(scale)
     at = replace(at, centre=centre, scale=scale, rotation=None)
-    objective, total = (
-        Objective(design_in(at, columns), loss, settings.penalty(at)),
-        loss.totals()[1],
-    )
+    objective = Objective(design_in(at, columns), loss, settings.penalty(at))
+    total = loss.totals()[1]
     rule = (_stochastic if method.solver == "sgd" else _full_batch)(objective, total, method)
     tolerance = _TOLERANCE if method.tolerance is None else method.tolerance
 
@@ -100,15 +98,11 @@ def _full_batch(objective: Objective, total: float, method: Method) -> _Rule:
 
 def _lipschitz_constant(objective: Objective) -> float:
     """Of the gradient: the largest curvature that the objective can have."""
-    bound = _weighted_gram(objective) * (0.5 if isinstance(objective.loss, SoftmaxLoss) else 0.25)
+    gram = objective.design.gram(objective.loss.weights)
+    bound = gram * (0.5 if isinstance(objective.loss, SoftmaxLoss) else 0.25)
     if objective.penalty is not None:
         bound += objective.penalty.hessian
     return float(np.linalg.eigvalsh(bound)[-1])
-
-
-def _weighted_gram(objective: Objective) -> Floats:
-    weights, design = objective.loss.weights, objective.design
-    return design.gram() if weights is None else design.grams(lambda rows: weights[None, rows])[0]
 
 
 def _stochastic(objective: Objective, total: float, method: Method) -> _Rule:

@@ -76,8 +76,9 @@ class Design:
             lambda rows: weighted_grams(self.block(rows, dtype), weights(rows)), blocks
         )
 
-    def gram(self) -> Floats:
-        return np.asarray(self.grams(lambda rows: np.ones((1, rows.stop - rows.start)))[0])
+    def gram(self, weights: Floats | None = None) -> Floats:
+        each = np.broadcast_to(1.0 if weights is None else weights, (1, self.rows))
+        return np.asarray(self.grams(lambda rows: each[:, rows])[0])
 
     def squared_lengths(self, roots: Floats, block: Floats) -> Floats:
         """|root @ z|^2 for each root, and each row z of one of this design's blocks."""

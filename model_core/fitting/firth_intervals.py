@@ -37,10 +37,8 @@ def firth_profile_intervals(
     columns, _, sample = read_arrays(X, y, "binary", weights, None)
     with solving(columns):
         design = well_conditioned(standardized(columns))
-        firth, at = (
-            FirthObjective(Objective(design, make_loss("binary", sample))),
-            design.coordinates,
-        )
+        firth = FirthObjective(Objective(design, make_loss("binary", sample)))
+        at = design.coordinates
         best = firth.evaluate(at.from_raw(np.array([fit.firth_intercept]), fit.slopes))
         inverse = firth.invert(best)
         contrasts = np.column_stack(at.to_raw(np.eye(design.size))).T  # theta to each coefficient

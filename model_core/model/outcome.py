@@ -43,8 +43,9 @@ class Outcome(Record):
 
     def by_class(self, kind: Kind, entries: Sequence[T]) -> T | dict[str, T]:
         """Entries for the last classes, as users get them: a binary model's one entry is bare."""
-        names = self.names()[-len(entries) :]
-        return entries[0] if kind == "binary" else dict(zip(names, entries, strict=True))
+        if kind == "binary":
+            return entries[0]
+        return dict(zip(self.names()[-len(entries) :], entries, strict=True))
 
     def positions(self) -> dict[str, int]:
         """The class position of each value that the outcome column had in training."""

@@ -30,6 +30,11 @@ class Ranked:
         chosen = chosen & (weights > 0)
         return cls(values.compress(chosen), weights.compress(chosen))
 
+    @classmethod
+    def known(cls, values: Floats, weights: Floats | None) -> "Ranked":
+        """Without the missing values."""
+        return cls.among(values, weights, ~np.isnan(values))
+
     def below(self, limits: ArrayLike, side: Literal["left", "right"] = "left") -> NDArray[Any]:
         """The weight of the values below each limit. Side "right" includes those equal to it."""
         return self.weight_of_first(self.values.searchsorted(np.asarray(limits), side))

@@ -32,7 +32,9 @@ def explain(predictor: Predictor, predictions: Predictions, row: int = 0) -> Exp
     if (explainer := _EXPLAINERS.get(predictor)) is None:
         explainer = _EXPLAINERS[predictor] = _Explainer(predictor)
     with np.errstate(all="ignore"):
-        values = predictor.imputer.apply(predictions.values[:, row, None])[:, 0]
+        values = predictions.values[:, row]
+        if predictions.findings.imputed:
+            values = predictor.imputer.apply(values[:, None])[:, 0]
         return explainer.explain(values, predictions.scores[:, row])
 
 

@@ -27,7 +27,7 @@ class Imputer:
         fills = {}
         for position in which:
             spec, column = inputs[position], values[position]
-            known = Ranked.among(column, weights, ~np.isnan(column))
+            known = Ranked.known(column, weights)
             if not known.total:  # the input is then constant, and its value makes no difference
                 fills[position] = spec.typical
             elif spec.levels:

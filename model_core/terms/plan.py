@@ -67,8 +67,8 @@ def _knot_counts(inputs: Sequence[Input], options: TrainOptions) -> dict[str, in
     numbers = [spec.name for spec in inputs if spec.type == "number"]
     names, counts = Names(numbers), dict[str, int]()
     for typed, count in options.splines.items():
-        field = f"splines.{safe_field(typed, [spec.name for spec in inputs], '*')}"
         if (name := names.find(typed)) is None:
+            field = f"splines.{safe_field(typed, [spec.name for spec in inputs], '*')}"
             message = "A spline needs a numeric predictor." + did_you_mean(typed, numbers)
             raise InvalidInput.about(field, "invalid_option", message)
         if counts.setdefault(name, count) != count:
@@ -86,7 +86,7 @@ def _is_numeric(spec: Input) -> bool:
 def _spline_terms(name: str, column: Floats, weights: Floats | None, count: int) -> Iterator[Term]:
     outer = _OUTER_QUANTILE[count]
     shares = np.linspace(outer, 1 - outer, count).round(10)
-    known = Ranked.among(column, weights, ~np.isnan(column))
+    known = Ranked.known(column, weights)
     knots = known.quantiles(shares)
     if (np.diff(knots) <= 0).any():  # many ties, such as the zeros of non-smokers
         distinct = np.unique(known.values)

@@ -54,13 +54,11 @@ class Procedure:
             plain = Method(method.kind, standardize=method.standardize, seed=method.seed)
             is_binary = method.kind == "binary"
             self.fallback = replace(plain, firth="flic") if is_binary else replace(plain, l2="auto")
-        self.incomplete = [
-            position
-            for position, spec in enumerate(dataset.inputs)
-            if spec.fill is not None and np.isnan(dataset.values[position]).any()
-        ]
+        stored = Imputer.of(dataset.inputs).fills
+        needed = {i: fill for i, fill in stored.items() if np.isnan(dataset.values[i]).any()}
+        self.incomplete = list(needed)
         self._encoder = Encoder(dataset.inputs, terms)
-        self._design = self._encode(dataset.sample.weights)
+        self._design = self._encode(Imputer(needed))
 
     def run(self) -> Run:
         design, method = self._design, self.method
@@ -81,8 +79,11 @@ class Procedure:
 
     def repeat(self, weights: Floats, start: Fit) -> tuple[Floats, bool]:
         """Learn under these row weights. The scores of all rows, and whether it met separation."""
-        design = self._encode(weights) if self.incomplete else self._design
-        rows, sample = self._dataset.sample.reweighted(weights)
+        dataset, design = self._dataset, self._design
+        if self.incomplete:
+            imputer = Imputer.fit(dataset.inputs, dataset.values, weights, self.incomplete)
+            design = self._encode(imputer)
+        rows, sample = dataset.sample.reweighted(weights)
         fitted, separating = self._fit_or_fall_back(
             design.take(rows, axis=1), sample, self.method, start
         )
@@ -98,9 +99,8 @@ class Procedure:
     def _separating(self, fitted: Fit) -> list[str]:
         return list(dict.fromkeys(n for i in fitted.separated for n in self.terms[i].inputs()))
 
-    def _encode(self, weights: Floats | None) -> Floats:
+    def _encode(self, imputer: Imputer) -> Floats:
         dataset = self._dataset
-        imputer = Imputer.fit(dataset.inputs, dataset.values, weights, self.incomplete)
         design = self._encoder.encode(imputer.apply(dataset.values))
         for term, rows in self._encoder.undefined(design):
             message = (

@@ -114,7 +114,7 @@ def _choose(scores: Floats, sample: Sample, method: Update, target: str) -> Reca
 
 def _local_bins(spec: Input, column: Floats, sample: Sample) -> Distribution | None:
     """Drift is measured from here on against the local rows. The allowed range stays as it is."""
-    known = Ranked.among(column, sample.weights, ~np.isnan(column))
+    known = Ranked.known(column, sample.weights)
     if not known.total:
         return None
     if spec.distribution is None:
