@@ -11,8 +11,17 @@ Messages say what is allowed and how to mend it. They never repeat a patient's v
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 MAX_PROBLEMS = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Remedy:
+    """Options that settle a fault once they are deep-merged into the request, with lists joined."""
+
+    label: str
+    options: dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,10 +32,14 @@ class Problem:
     message: str
     index: int | None = None
     row: int | None = None
+    remedies: tuple[Remedy, ...] = ()  # the likeliest first
 
     @classmethod
-    def at(cls, field: str, message: str, place: int, *, in_file: bool) -> "Problem":
-        return cls(field, message, row=place) if in_file else cls(field, message, index=place)
+    def at(
+        cls, field: str, message: str, place: int, *remedies: Remedy, in_file: bool
+    ) -> "Problem":
+        index, row = (None, place) if in_file else (place, None)
+        return cls(field, message, index, row, remedies)
 
 
 class RiskserveError(Exception):
@@ -44,9 +57,9 @@ class RiskserveError(Exception):
 
 class InvalidInput(RiskserveError):
     @classmethod
-    def about(cls, field: str, code: str, message: str) -> "InvalidInput":
+    def about(cls, field: str, code: str, message: str, *remedies: Remedy) -> "InvalidInput":
         """An error with one fault, in one option or column."""
-        return cls(code, message, [Problem(field, message)])
+        return cls(code, message, [Problem(field, message, remedies=remedies)])
 
 
 class LimitExceeded(InvalidInput):

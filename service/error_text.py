@@ -1,13 +1,17 @@
 """An error as one text, for readers that get no list of faults."""
 
-from model_core.errors import RiskserveError
+import json
+from collections.abc import Iterable
+
+from model_core.errors import Remedy, RiskserveError
 
 _MOST_PLACES = 10
 
 
 def in_full(error: RiskserveError) -> str:
-    """A line for each kind of fault, with its field and places."""
+    """A line for each kind of fault, with its field and places, and one for each remedy."""
     places: dict[tuple[str, str], list[str]] = {}
+    remedies = {(fault.field, fault.message): fault.remedies for fault in error.problems}
     for fault in error.problems:
         found = places.setdefault((fault.field, fault.message), [])
         if fault.row is not None:
@@ -22,4 +26,9 @@ def in_full(error: RiskserveError) -> str:
         lines.append(
             f"{message}{where}" if f"`{field}`" in message else f"{field}: {message}{where}"
         )
+        lines += remedy_lines(remedies[field, message])
     return "\n".join(lines)
+
+
+def remedy_lines(remedies: Iterable[Remedy]) -> list[str]:
+    return [f"  {r.label}: {json.dumps(r.options, ensure_ascii=False)}" for r in remedies]

@@ -53,7 +53,7 @@ def needing_extra(extra: str) -> Iterator[None]:
 def as_failure(error: RiskserveError) -> dict[str, Any]:
     """The fields of `schemas.common.Failure`."""
     faults = [
-        {name: value for name, value in asdict(problem).items() if value is not None}
+        {name: value for name, value in asdict(problem).items() if value not in (None, ())}
         for problem in error.problems
     ]
     return {"code": error.code, "detail": error.message, "errors": faults}

@@ -57,3 +57,10 @@ def patients(count=300, seed=0, shift=0.0):
 
 def without(rows, column="y"):
     return [{name: value for name, value in row.items() if name != column} for row in rows]
+
+
+def merged(options, more):
+    """A remedy's options joined to a request's, as the manual tells a client to do it."""
+    if isinstance(options, dict) and isinstance(more, dict):
+        return options | {name: merged(options.get(name), value) for name, value in more.items()}
+    return options + more if isinstance(options, list) and isinstance(more, list) else more

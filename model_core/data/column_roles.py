@@ -2,13 +2,21 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
 
+from model_core.arrays import Mask
+from model_core.data import remedies
 from model_core.data.columns import Column, LeftOut, Request, read_column
+from model_core.data.counts import one_row_each
+from model_core.data.preview_records import Reason
 from model_core.data.table import Table
 from model_core.data.target import Target, read_target, read_target_column
 from model_core.errors import InvalidInput
 from model_core.model.inputs import Declaration
-from model_core.options import TrainOptions
+from model_core.model.parsing import parse_object
+from model_core.model.record import Notice
+from model_core.options import TrainOptions, merged_options
 from model_core.parallel import map_columns
 from model_core.values.names import named_twice
 
@@ -16,30 +24,60 @@ _UNDECLARED = Declaration()
 
 
 class ColumnRoles:
-    """The outcome, the predictors, and the columns left out."""
+    """The outcome, the predictors, and the columns left out. The policy for doubts amends them."""
 
     def __init__(self, table: Table, options: TrainOptions) -> None:
         self.table = table
         self.options = options
-        self.errors: list[InvalidInput] = []
-        self.declared: dict[str, Declaration] = {}
-        for typed, declared in options.inputs.items():
-            for name in self._find("inputs", [typed]):
-                if self.declared.setdefault(name, declared) != declared:
-                    self.errors.append(named_twice("inputs", name))
+        self.errors: list[InvalidInput] = []  # in the options, and in the table as a whole
+        self.notices: list[Notice] = []
+        # By column: rows that do not widen the allowed range, and those of them that are not used.
+        self.implausible: dict[str, Mask] = {}
+        self.set_aside: dict[str, Mask] = {}
+        self.declared = {name: Declaration(description=d) for name, d in table.descriptions.items()}
+        self._declare_as_given()
         self.target_name = next(iter(self._find("target", filter(None, [options.target]))), None)
-        self.target_column: Column | None = None
-        self.target: Target | None = None
-        self._read_target()
+        counts = self._find("counts", filter(None, [options.counts]))
+        for name in counts:
+            with self.collecting_errors():
+                self.table = one_row_each(table, name)
+        self._excluded = {*self._find("exclude", options.exclude), *counts}
+        self._accepted = self._find(
+            "accept", () if isinstance(options.accept, bool) else options.accept
+        )
+        self._requests = self._read_requests()
 
-        requests = self._requests()
-        results = map_columns(self._read, list(requests.items()), len(table.rows))
-        self.predictors = [result for result in results if isinstance(result, Column)]
-        self.left_out = [result for result in results if isinstance(result, LeftOut)]
-        for name, result in zip(requests, results, strict=True):
-            if isinstance(result, InvalidInput):
-                self.errors.append(result)
-                self.left_out.append(LeftOut(name, "unreadable"))
+        self.target: Target | None = None
+        self._target_error: InvalidInput | None = None
+        self._read: dict[str, Column | LeftOut | InvalidInput] = {}
+        self._read_target()
+        results = map_columns(self._read_predictor, list(self._requests), len(self.table.rows))
+        self._read |= zip(self._requests, results, strict=True)
+
+    def column(self, name: str | None) -> Column | None:
+        return found if isinstance(found := self._read.get(name or ""), Column) else None
+
+    @property
+    def target_column(self) -> Column | None:
+        return self.column(self.target_name)
+
+    @property
+    def predictors(self) -> list[Column]:
+        return [column for name in self._requests if (column := self.column(name))]
+
+    @property
+    def left_out(self) -> list[LeftOut]:
+        return [
+            found if isinstance(found, LeftOut) else LeftOut(name, "unreadable")
+            for name in self._requests
+            if not isinstance(found := self._read[name], Column)
+        ]
+
+    def all_errors(self) -> list[InvalidInput]:
+        """Doubts come last: they matter only once the table can be read."""
+        in_columns = [found for found in self._read.values() if isinstance(found, InvalidInput)]
+        errors = [*self.errors, *filter(None, [self._target_error]), *in_columns]
+        return sorted(errors, key=lambda error: error.code == "doubtful_data")
 
     @contextmanager
     def collecting_errors(self) -> Iterator[None]:
@@ -51,6 +89,34 @@ class ColumnRoles:
     def declaration(self, name: str) -> Declaration:
         return self.declared.get(name, _UNDECLARED)
 
+    def accepts(self, name: str) -> bool:
+        return self.options.accept is True or name in self._accepted
+
+    def is_asked_for(self, name: str) -> bool:
+        return self._requests[name].named
+
+    def declare(self, name: str, more: dict[str, Any]) -> None:
+        """Read a column again, as if the user had declared this too."""
+        fields = merged_options(self.declaration(name).model_dump(), more)
+        self.declared[name] = parse_object(Declaration, fields, "invalid_option")
+        if name == self.target_name:
+            self._read_target()
+        else:
+            self._read[name] = self._read_predictor(name)
+
+    def leave_out(self, name: str, reason: Reason) -> None:
+        self._read[name] = LeftOut(name, reason, is_usable=True)
+        self.set_aside.pop(name, None)
+
+    def _declare_as_given(self) -> None:
+        given: dict[str, Declaration] = {}
+        for typed, declared in self.options.inputs.items():
+            for name in self._find("inputs", [typed]):
+                if given.setdefault(name, declared) != declared:
+                    self.errors.append(named_twice("inputs", name))
+                description = declared.description or self.table.descriptions.get(name)
+                self.declared[name] = declared.model_copy(update={"description": description})
+
     def _find(self, option: str, names: Iterable[str]) -> list[str]:
         found = []
         for name in names:
@@ -60,37 +126,51 @@ class ColumnRoles:
         return found
 
     def _read_target(self) -> None:
+        self.target = self._target_error = None
         if name := self.target_name:
-            with self.collecting_errors():
-                typed = self.options.kind is not None or self.options.positive is not None
+            typed = self.options.kind is not None or self.options.positive is not None
+            self._read.pop(name, None)
+            try:
+                self._refuse_shared_header(name)
                 column = read_target_column(self.table, name, self.declaration(name), typed=typed)
-                self.target_column = column
+                self._read[name] = column
                 self.target = read_target(self.table, column, self.declaration(name), self.options)
+            except InvalidInput as error:
+                self._target_error = error
 
-    def _requests(self) -> dict[str, Request]:
+    def _read_requests(self) -> dict[str, Request]:
         features = self._find("features", self.options.features or ())
         categorical = set(self._find("categorical", self.options.categorical))
-        excluded = {*self._find("exclude", self.options.exclude), self.target_name}
         if self.target_name in features:
             message = f"The outcome `{self.target_name}` cannot also be one of the `features`."
             self.errors.append(InvalidInput.about("features", "invalid_option", message))
-        names = [name for name in features or self.table.columns if name not in excluded]
-        named = {*features, *categorical, *map(self.table.names.find, self.options.splines)}
+        unwanted = {*self._excluded, self.target_name}
+        names = [name for name in features or self.table.columns if name not in unwanted]
+        splines = map(self.table.names.find, self.options.splines)
+        only_in_terms = (name for name, declared in self.declared.items() if not declared.linear)
+        named = {*features, *categorical, *splines, *only_in_terms, *self._accepted}
         return {
-            name: Request(
-                self.declaration(name), name in categorical, name in named, alone=len(names) == 1
-            )
+            name: Request(_UNDECLARED, name in categorical, name in named, alone=len(names) == 1)
             for name in names
         }
 
-    def _read(self, job: tuple[str, Request]) -> Column | LeftOut | InvalidInput:
-        name, request = job
+    def _read_predictor(self, name: str) -> Column | LeftOut | InvalidInput:
+        declared = self.declaration(name)
         try:
-            column = read_column(self.table, name, request)
+            column = read_column(self.table, name, replace(self._requests[name], declared=declared))
+            if isinstance(column, Column):
+                self._refuse_shared_header(name)
         except InvalidInput as error:
             return error
-        has_limits = (request.declared.min, request.declared.max) != (None, None)
+        has_limits = (declared.min, declared.max) != (None, None)
         if has_limits and isinstance(column, Column) and column.levels:
             message = f"`{name}` is not read as a number, so it takes no `min` or `max`."
             return InvalidInput.about(f"inputs.{name}", "invalid_option", message)
         return column
+
+    def _refuse_shared_header(self, name: str) -> None:
+        if others := [other for other in self.table.namesakes(name) if other not in self._excluded]:
+            sharing = [column for column in self.table.columns if column in {name, *others}]
+            use_first = replace(remedies.exclude(*sharing[1:]), label="Use only the first")
+            neither = [] if self.target_name in sharing else [remedies.exclude(*sharing)]
+            raise self.table.header_clash(name, use_first, *neither)

@@ -1,14 +1,16 @@
 """Deciding what one column is: a number, a yes/no answer, a category, or nothing to learn from."""
 
-import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
+import polars as pl
 
 from model_core.arrays import Floats, Ints, Mask
-from model_core.data import identifiers
-from model_core.data.cells import read_cells
+from model_core.data import identifiers, remedies
+from model_core.data.cells import percentages, read_cells
+from model_core.data.notations import are_measurements, holds_numbers
 from model_core.data.personal_levels import stray_levels
 from model_core.data.preview_records import Reason
 from model_core.data.series import spellings, spread
@@ -16,14 +18,14 @@ from model_core.data.table import Table
 from model_core.errors import InvalidInput, LimitExceeded
 from model_core.limits import LARGEST_VALUE, MAX_TERMS
 from model_core.model.inputs import Declaration, InputType
+from model_core.model.merges import Merges, merged_into
 from model_core.values.levels import ANSWERS, YES_NO_PAIRS, level_key, level_text, sort_levels
 from model_core.values.markers import ABBREVIATIONS, MARKERS, markers_among, missing_abbreviations
-from model_core.values.numbers import parse_number
+from model_core.values.numbers import DIGIT_CODE, LONG_CODE
 from model_core.values.vocabulary import MISSING, Vocabulary
 
 _SAMPLE = 20_000
-_GRADE = re.compile(r"\d[a-e+]\d?|[<>≤≥]=? ?[1-9]|[1-9] or more")
-_MEASUREMENT = re.compile(r"[<>≤≥~$€£]?=? ?-?[\d,]*\.?\d+ ?(/ ?[\d,]*\.?\d+)? ?[%°a-zµμ/²]{0,8}")
+_FEW_LEVELS = 12
 
 
 @dataclass(frozen=True)
@@ -32,12 +34,18 @@ class Column:
     type: InputType
     values: Floats  # numbers or level positions, and MISSING
     levels: tuple[str, ...] = ()
+    ends: tuple[float, float] = (0, 0)  # a number's lowest and highest
+
+    def level_counts(self) -> Ints:
+        present = self.values[~np.isnan(self.values)]
+        return np.bincount(present.astype(np.intp), minlength=len(self.levels))
 
 
 @dataclass(frozen=True)
 class LeftOut:
     name: str
     reason: Reason
+    is_usable: bool = False  # if it is asked for
 
 
 @dataclass(frozen=True)
@@ -53,45 +61,61 @@ class Request:
 
 
 def read_column(table: Table, name: str, request: Request) -> Column | LeftOut:
-    if name in table.unnamed and not request.named:
+    if table.headers.get(name) == "" and not request.named:
         return LeftOut(name, "identifier")
+    for fault in table.faults_in(name):
+        if not request.named and (reason := identifiers.names_people(name)):
+            return LeftOut(name, reason)
+        raise table.fault_error(fault, remedies.exclude(name))
+    if request.declared.merge:
+        table = _with_merges(table, name, request.declared.merge)
+    if _holds_digit_codes(table.columns[name], request):
+        return _from_texts(table, name, request, Counter())
     if table.columns[name].dtype.is_numeric():
         return _from_numbers(table, name, request)
     seen = _sample_counts(table, name, request.declared)
     if seen and seen.keys() <= ANSWERS.keys() and not seen.keys() <= {"0", "1"}:
         if not request.categorical and (column := _from_answers(table, name, request, seen)):
             return column
-    elif _holds_numbers(seen):
+    elif holds_numbers(seen) and not request.declared.merge:
         return _from_numbers(table, name, request)
     return _from_texts(table, name, request, seen)
+
+
+def _with_merges(table: Table, name: str, merges: Merges) -> Table:
+    texts, codes = spellings(table.columns[name])
+    into, labels = merged_into(merges), table.codes.get(name, {})
+    merged = [into.get(level_key(t)) or into.get(level_key(labels.get(t, t)), t) for t in texts]
+    series = pl.Series(name, merged, pl.String).gather(codes)
+    return replace(table, frame=table.frame.with_columns(series))
+
+
+def _holds_digit_codes(series: pl.Series, request: Request) -> bool:
+    """Whether as numbers its levels would lose digits. A padded number, 063, may be measured."""
+    if series.dtype.is_integer():
+        return cast(int, series.max() or 0) >= LONG_CODE
+    if series.dtype != pl.String:
+        return False
+    if request.categorical:
+        return series.str.strip_chars().str.contains(DIGIT_CODE.pattern).any()
+    return 2 * (head := series.head(100)).str.contains("^[0-9]{16,}$").sum() > head.count()
 
 
 def _sample_counts(table: Table, name: str, declared: Declaration) -> Counter[str]:
     """Rows by `level_key`, in a sample of the cells that cannot mean "missing"."""
     ignored = MARKERS | set(map(level_key, declared.missing_values))
     texts, codes = spellings(spread(table.columns[name].drop_nulls(), 1_000))
-    counts: Counter[str] = Counter()
+    counts, unit = Counter[str](), "" if declared.merge else declared.unit or ""
     for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
-        if (key := level_key(text)) not in ignored:
+        if (key := level_key(text.strip().removesuffix(unit))) not in ignored:
             counts[key] += count
     return counts
 
 
-def _holds_numbers(seen: Counter[str]) -> bool:
-    """Whether the column is meant to be numbers, though some cells may not be."""
-    words = [key for key in seen if parse_number(key) is None]
-    numbers = len(seen) - len(words)
-    if words and numbers <= 6 and all(key.isdigit() or _GRADE.fullmatch(key) for key in seen):
-        return False  # stages such as 1, 2a, 2b, or counts that end in 3+
-    limits = [word for word in words if word[0] in "<>≤≥" and parse_number(word[1:]) is not None]
-    if numbers and len(limits) == len(words):
-        return True  # a test with a limit of detection, however many rows are beyond it
-    by_rows = 2 * sum(seen[word] for word in words) <= seen.total()
-    return numbers > 0 and (by_rows or numbers > max(5, len(words)))
-
-
 def _from_numbers(table: Table, name: str, request: Request) -> Column | LeftOut:
-    numbers = read_cells(table, name, Vocabulary({}, request.declared.missing_values))
+    numbers = read_cells(
+        table, name, Vocabulary({}, request.declared.missing_values), request.declared.unit
+    )
     low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
     if np.isnan(low):
         return _empty(name, request)
@@ -99,7 +123,7 @@ def _from_numbers(table: Table, name: str, request: Request) -> Column | LeftOut
     if not request.named:
         finite = numbers if readable else numbers[~(np.abs(numbers) > LARGEST_VALUE)]
         if finite.size and (why := identifiers.screen_numbers(name, finite, alone=request.alone)):
-            return LeftOut(name, why)
+            return LeftOut(name, why, is_usable=readable)
     if not readable:
         if request.categorical and not table.columns[name].dtype.is_numeric():
             return _from_texts(table, name, request, Counter())
@@ -109,16 +133,23 @@ def _from_numbers(table: Table, name: str, request: Request) -> Column | LeftOut
     ranged = request.declared.min is not None or request.declared.max is not None
     if (low, high) == (0, 1) and not ranged and not ((numbers > 0) & (numbers < 1)).any():
         return Column(name, "boolean", numbers, YES_NO_PAIRS[0])
-    return Column(name, "number", numbers)
+    return Column(name, "number", numbers, ends=(low, high))
 
 
 def _not_numbers(table: Table, name: str, faulty: Mask) -> InvalidInput:
+    if fault := percentages(table, name, faulty):
+        in_percent = remedies.declare(name, "Read 90% as 90", unit="%")
+        return table.fault_error(fault, in_percent, remedies.exclude(name))
     message = (
         f"`{name}` holds numbers, but some cells are not a plain number (such as a limit with <, "
-        "two readings, a unit or a word). Correct them or list them in "
+        "brackets, two readings, a unit or a word). Correct them or list them in "
         f"`inputs.{name}.missing_values`; or name the column in `categorical` or `exclude`."
     )
-    return table.refusal("mixed_column", name, message, np.flatnonzero(faulty))
+    as_levels = (
+        [remedies.categorical(name)] if table.columns[name].n_unique() <= _FEW_LEVELS else []
+    )
+    rows = np.flatnonzero(faulty)
+    return table.refusal("mixed_column", name, message, rows, *as_levels, remedies.exclude(name))
 
 
 def as_category(column: Column) -> Column:
@@ -130,6 +161,14 @@ def as_category(column: Column) -> Column:
         len(distinct) > 2 and identifiers.numbers_name_people(column.name, column.values)
     ):
         raise _identifying(column.name)
+    if distinct[-1] >= LONG_CODE:
+        message = (
+            f"`{column.name}` holds codes of over 15 digits as decimal numbers, which lose their "
+            "last digits. Export the column as text."
+        )
+        raise InvalidInput.about(
+            column.name, "invalid_cell", message, remedies.exclude(column.name)
+        )
     _check_level_count(column.name, len(distinct))
     positions = np.where(present, distinct.searchsorted(column.values), MISSING)
     return Column(column.name, "category", positions, tuple(map(level_text, distinct.tolist())))
@@ -163,9 +202,9 @@ def _tally(texts: list[str], codes: Ints) -> tuple[Counter[str], dict[str, str]]
 
 def _from_texts(table: Table, name: str, request: Request, seen: Counter[str]) -> Column | LeftOut:
     series = table.columns[name]
-    measured = len(seen) > 12 and not request.categorical and not identifiers.names_people(name)
-    if measured and sum(bool(_MEASUREMENT.fullmatch(key[:40])) for key in seen) > 0.9 * len(seen):
-        raise _not_numbers(table, name, np.isinf(read_cells(table, name, Vocabulary({}))))
+    is_free = not (request.categorical or request.declared.merge or identifiers.names_people(name))
+    if is_free and are_measurements(seen):
+        return _from_numbers(table, name, replace(request, named=True))
     if len(series) > _SAMPLE and spread(series, 2 * _SAMPLE).n_unique() > _SAMPLE / 2:
         # Far too many to be levels, so a sample is enough to say what they are.
         sample = list(seen)
@@ -185,8 +224,10 @@ def _from_texts(table: Table, name: str, request: Request, seen: Counter[str]) -
     reason, identifying = identifiers.screen_texts(name, levels, sum(counts[key] for key in keys))
     if identifying and request.named:
         raise _identifying(name)
-    if not request.named and (reason or len(levels) == 1):
-        return LeftOut(name, reason or "constant")
+    reason = reason or identifiers.screen_levels([counts[key] for key in keys])
+    if not request.named and reason:
+        is_usable = not identifying and 1 < len(levels) <= MAX_TERMS
+        return LeftOut(name, reason, is_usable)
     _check_level_count(name, len(levels))
     positions = {level.casefold(): float(i) for i, level in enumerate(levels)}
     values = np.array([positions.get(level_key(text), MISSING) for text in texts])[codes]
@@ -201,12 +242,16 @@ def _stray_cells(table: Table, name: str, faulty: Mask) -> InvalidInput:
         "and would be stored in the model. Correct it or empty it. If it is a real level, "
         "shorten it to one word in lower case."
     )
-    return table.refusal("stray_cell", name, message, np.flatnonzero(faulty))
+    return table.refusal(
+        "stray_cell", name, message, np.flatnonzero(faulty), remedies.exclude(name)
+    )
 
 
 def _empty(name: str, request: Request) -> LeftOut:
     if request.named:
-        raise InvalidInput.about(name, "empty_column", f"`{name}` has no values.")
+        raise InvalidInput.about(
+            name, "empty_column", f"`{name}` has no values.", remedies.exclude(name)
+        )
     return LeftOut(name, "empty")
 
 
@@ -216,10 +261,10 @@ def _identifying(name: str) -> InvalidInput:
         "or notes, and would be stored in the model. Group them into a few levels in a new "
         "column, or choose another."
     )
-    return InvalidInput.about(name, "identifying_column", message)
+    return InvalidInput.about(name, "identifying_column", message, remedies.exclude(name))
 
 
 def _check_level_count(name: str, count: int) -> None:
     if count > MAX_TERMS:
         message = f"`{name}` has over {MAX_TERMS:,} levels. Group them, or name it in `exclude`."
-        raise LimitExceeded.about(name, "too_many_terms", message)
+        raise LimitExceeded.about(name, "too_many_terms", message, remedies.exclude(name))

@@ -14,6 +14,7 @@ _PERSON = (
     "|mother|father"
 )
 _RECORD = "record|case|study|encounter|visit|admission|chart|sample|accession|row|serial|medical"
+_PART_OF_NAME = "first|last|given|middle|maiden|sur|fore|nick|vor|nach"
 _NUMBER = "id|no|nr|num|number|code|key|ref|#"
 # Patterns over a header's words, in lower case with single spaces.
 _ID_HEADER = re.compile(
@@ -23,8 +24,8 @@ _ID_HEADER = re.compile(
     r"|.*(编号|住院号|病历号|病案号|身份证号?|序号)"
 )
 _NAME_HEADER = re.compile(
-    rf"(({_PERSON}|first|last|full|given|family|middle|maiden|sur|fore|nick|vor|nach|f|l|s) ?)*"
-    rf"names?|name of ({_PERSON})|nom|prénom|nombre|apellidos?|nome|cognome|naam|initials"
+    rf"(({_PERSON}|{_PART_OF_NAME}|full|family|[fls]) ?)*names?|.* ({_PART_OF_NAME}) ?name"
+    rf"|name of ({_PERSON})|nom|prénom|nombre|apellidos?|nome|cognome|naam|initials"
     r"|next of kin|(home |street )?address|.*姓名|氏名|名前|이름|фио|имя|фамилия"
 )
 _PERSON_HEADER = re.compile("patient|subject|subj|participant|person|paciente|患者|пациент")
@@ -57,6 +58,7 @@ GIVEN_NAME = re.compile(
 PLACE = frozenset({"st", "saint", "hospital", "clinic", "centre", "center", "infirmary"})
 # One patient seldom has more rows than this; a real category's levels usually do.
 _MOST_VISITS = 20
+_THIN_LEVEL, _MOST_THIN_LEVELS = 10, 10
 # 2005 to 2035 as a spreadsheet counts days. A measurement this large would spread wider.
 _SHEET_DAYS = 38_353, 49_310
 
@@ -167,6 +169,14 @@ def screen_texts(name: str, levels: Sequence[str], cells: int) -> tuple[Reason |
     if serial or (count > 20 and cells < 2.5 * count):
         return "identifier", cells < 2.5 * count
     return None, False
+
+
+def screen_levels(rows: Sequence[int]) -> Reason | None:
+    """From each level's rows. Surnames and codes for people are many and thin, under any header."""
+    thin = sum(count < _THIN_LEVEL for count in rows)
+    if thin > _MOST_THIN_LEVELS and 2 * thin >= len(rows):
+        return "thin_levels"
+    return "constant" if len(rows) == 1 else None
 
 
 def _are_full_names(levels: Sequence[str], *, many: bool) -> bool:

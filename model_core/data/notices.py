@@ -1,14 +1,15 @@
 """Likely trouble in a table that can be trained on all the same."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
 
 from model_core.arrays import Floats, Ints
+from model_core.contingency import association, chi2_limit, trend
+from model_core.data import remedies
 from model_core.data.column_roles import ColumnRoles
-from model_core.data.identifiers import header_words
+from model_core.errors import Remedy
 from model_core.model.inputs import Input
 from model_core.model.record import Notice
 from model_core.values.levels import level_key
@@ -20,36 +21,47 @@ _LEFT_OUT = {
     "name": "it looks like people's names or addresses",
     "date": "it looks like dates or times. To use it, give a number and name it in `features`",
     "free_text": "it looks like free text",
+    "thin_levels": "it has many levels of a few rows each, as names have. If it holds none, name "
+    "it in `features`",
+    "follow_up": "it looks like the time to the event or to the end of follow-up, which is not "
+    "known when a risk is asked for. If it is known, name it in `features`",
     "empty": "it has no values",
     "constant": "it has only one value",
 }
-_HIGH_CODES = frozenset({9, 88, 99, 99.9, 777, 888, 998, 999, 999.9, 8888, 9999, 99999, 999999})
-_LOW_CODES = frozenset({-1, -7, -8, -9, -77, -88, -99, -888, -999, -9999, -99999})
-_NEVER_ZERO = re.compile(r"\b(chol\w*|bmi|weight|height|glucose|creatinine|[sd]?bp|pulse)\b")
 _RARE_ROWS = 5
 _SAMPLE = 2_000
+_MOST_CODES = 12
 
 
 def column_notices(roles: ColumnRoles) -> Iterator[Notice]:
-    yield from roles.table.notices()
+    yield from roles.table.reading.notices()
     for column in roles.left_out:
         if why := _LEFT_OUT.get(column.reason):
-            yield _about(column.name, "column_left_out", f"was left out: {why}.")
+            choices = [remedies.accept(column.name, "Use it anyway")] if column.is_usable else []
+            yield _about(column.name, "column_left_out", f"was left out: {why}.", *choices)
+    yield from roles.notices
     for kept in roles.predictors:
         if marker := next((s for s in kept.levels if level_key(s) in ABBREVIATIONS), None):
             yield _about(
                 kept.name,
                 "suspected_missing_code",
-                f"has `{marker}` as a level. {_declare_it(kept.name)}",
+                f'has `{marker}` as a level. If that means "not recorded", list it in '
+                f"`inputs.{kept.name}.missing_values`.",
+                remedies.declare(
+                    kept.name, f"{marker} means not recorded", missing_values=[marker]
+                ),
             )
     if roles.target:
         yield from roles.target.notices
 
 
-def value_notices(inputs: Sequence[Input], values: Floats, y: Ints | None) -> Iterator[Notice]:
+def value_notices(
+    roles: ColumnRoles, inputs: Sequence[Input], values: Floats, y: Ints | None
+) -> Iterator[Notice]:
     if y is not None:
         classes = [np.flatnonzero(y == label) for label in range(y.max() + 1)]
         sample = np.concatenate([rows[:: len(rows) // _SAMPLE + 1] for rows in classes])
+        curved = {roles.table.names.find(name) for name in roles.options.splines}
         for spec, column in zip(inputs, values, strict=True):
             if _gives_away(column[sample], y[sample], len(classes)):
                 yield _about(
@@ -57,35 +69,61 @@ def value_notices(inputs: Sequence[Input], values: Floats, y: Ints | None) -> It
                     "outcome_leak",
                     "all but gives the outcome away. If it is not known at the time of "
                     "prediction, name it in `exclude`.",
+                    remedies.exclude(spec.name),
                 )
-    for spec, column in zip(inputs, values, strict=True):
-        for code in _missing_codes(spec, column):
-            yield _about(
-                spec.name,
-                "suspected_missing_code",
-                f"is {code:g} in {np.count_nonzero(column == code):,} rows, which is unlike a real "
-                f"value. {_declare_it(spec.name)}",
-            )
+            is_slope = spec.linear and spec.name not in curved and not roles.accepts(spec.name)
+            if is_slope and _levels_fit_better(spec, column[sample], y[sample], len(classes)):
+                yield _about(
+                    spec.name,
+                    "number_codes",
+                    "was fitted as one slope, but a level for each value fits far better. If its "
+                    "numbers are codes, name it in `categorical`.",
+                    remedies.categorical(spec.name),
+                )
+    for spec in inputs:
         if rare := _rare_levels(spec):
             yield _about(
                 spec.name,
                 "rare_level",
                 f"has fewer than {_RARE_ROWS} rows of {listing(rare)}, too few for a reliable "
                 "estimate. Consider merging levels.",
+                *_merging(spec, rare),
             )
-    if repeats := _unexpected_repeats(values if y is None else [*values, y.astype(np.float64)]):
+    columns = values if y is None else [*values, y.astype(np.float64)]
+    if not roles.options.counts and (repeats := _unexpected_repeats(columns)):
         message = (
             f"Rows that repeat an earlier row in every column used: {repeats:,}. All were kept."
         )
         yield Notice(code="duplicate_rows", message=message)
 
 
-def _about(column: str, code: str, message: str) -> Notice:
-    return Notice(code=code, message=f"`{column}` {message}", columns=[column])
+def _about(column: str, code: str, message: str, *choices: Remedy) -> Notice:
+    return Notice(code=code, message=f"`{column}` {message}", columns=[column], remedies=choices)
 
 
-def _declare_it(column: str) -> str:
-    return f'If that means "not recorded", list it in `inputs.{column}.missing_values`.'
+def _merging(spec: Input, rare: list[str]) -> Iterator[Remedy]:
+    """Several rare levels can become one, unless other options name them."""
+    if 1 < len(rare) < len(spec.levels) and not spec.merge and spec.reference is None:
+        yield remedies.declare(spec.name, "Merge them into one level", merge={"other": rare})
+
+
+def _levels_fit_better(spec: Input, column: Floats, y: Ints, classes: int) -> bool:
+    """Whether a few whole numbers, as levels, explain clearly more, and over twice as much."""
+    if (
+        not spec.observed
+        or not spec.observed.whole
+        or len(np.unique(column[:100])) > _MOST_CODES + 1
+    ):
+        return False
+    known = ~np.isnan(column)
+    distinct, codes = np.unique(column[known], return_inverse=True)
+    if not 3 <= len(distinct) <= _MOST_CODES:
+        return False
+    table = np.bincount(y[known] * len(distinct) + codes, minlength=classes * len(distinct))
+    as_levels = association(table.reshape(classes, -1))
+    as_slope = trend(table.reshape(classes, -1), distinct)
+    limit = chi2_limit((len(distinct) - 2) * (classes - 1), 0.005)
+    return as_levels - as_slope > max(limit, as_slope)
 
 
 def _gives_away(column: Floats, y: Ints, classes: int) -> bool:
@@ -102,28 +140,6 @@ def _gives_away(column: Floats, y: Ints, classes: int) -> bool:
     else:
         return False
     return bool(blind >= 3 and errors <= blind / 10)
-
-
-def _missing_codes(spec: Input, column: Floats) -> Iterator[float]:
-    if not (seen := spec.observed):
-        return
-    if seen.min == seen.max:
-        if seen.min == 0 and _NEVER_ZERO.search(header_words(spec.name)):
-            yield 0
-        return
-    if seen.max in _HIGH_CODES and spec.max is None:
-        highest = np.max(column, where=column < seen.max, initial=seen.min)
-        if seen.max - highest > max(3, (highest - seen.min) / 2) and (seen.whole or seen.max > 9):
-            yield seen.max
-    if (seen.min == 0 or seen.min in _LOW_CODES) and spec.min is None:
-        sample = column[:: len(column) // (5 * _SAMPLE) + 1]
-        rest = np.sort(sample[(sample > seen.min) & (sample < seen.max)])
-        if seen.min < -1 and len(rest) and rest[0] >= 0:
-            yield seen.min
-        elif np.count_nonzero(np.diff(rest)) >= 8:
-            lowest, lower, upper = rest[[len(rest) // 100, len(rest) // 4, 3 * len(rest) // 4]]
-            if rest[0] >= 0 and (seen.min < 0 or lowest > max(upper - lower, lower / 3)):
-                yield seen.min
 
 
 def _rare_levels(spec: Input) -> list[str]:

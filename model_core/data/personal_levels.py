@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from model_core.data.identifiers import DATE, GIVEN_NAME, PERSONAL_CODE, PLACE, header_words
+from model_core.values.markers import MARKERS
 
 _MOST_ROWS = 2
 _LONG_TAIL = 5  # a column with this many rare levels is expected to hold unfamiliar phrases
@@ -73,7 +74,7 @@ def _points_to_a_person(level: str) -> bool:
 
 
 def _is_unfamiliar(word: str, familiar: set[str]) -> bool:
-    return word not in familiar and word not in PLACE and not _ORDINARY.fullmatch(word)
+    return not (word in familiar or word in PLACE or word in MARKERS or _ORDINARY.fullmatch(word))
 
 
 def _has_name(level: str, familiar: set[str]) -> bool:

@@ -1,23 +1,38 @@
 """What a preview says. The web process imports this, so it stays free of polars."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
-from model_core.errors import Problem
+from model_core.errors import Problem, Remedy
 from model_core.model.evidence import RowFlow
 from model_core.model.inputs import InputType
 from model_core.model.record import Count, Label, Notice, Record
+from model_core.values.names import in_words, plural
 from model_core.values.numbers import Mark
 
 Reason = Literal[
-    "not_selected", "identifier", "name", "date", "free_text", "empty", "constant", "unreadable"
+    "not_selected",
+    "identifier",
+    "name",
+    "date",
+    "free_text",
+    "thin_levels",
+    "follow_up",
+    "copy",
+    "empty",
+    "constant",
+    "unreadable",
 ]
 
 
 class Reading(Record):
     """How the table was read."""
 
-    format: Literal["json", "text", "jsonl", "xlsx", "xls", "parquet"] = "json"
+    format: Literal["json", "text", "jsonl", "xlsx", "xls", "parquet", "spss", "stata", "sas"] = (
+        "json"
+    )
     gzip: bool = False
     encoding: str | None = None
     delimiter: str | None = None
@@ -25,6 +40,43 @@ class Reading(Record):
     """The decimal mark, where it was given or the first rows show it."""
     sheet: str | None = None
     header_row: Count | None = None
+    skipped_sheets: dict[int, str] = {}
+    """By number, the names of the other sheets that hold anything."""
+    skipped_rows: tuple[int, ...] = ()
+    """Titles above the header, and notes below the table."""
+    hidden_rows: Count = 0
+    """Rows of the table that the sheet hides or filters out. They are read like the others."""
+    hidden_columns: Count = 0
+
+    def notices(self) -> Iterator[Notice]:
+        if self.encoding not in (None, "utf-8"):
+            message = (
+                f"The file was read as `{self.encoding}`. If names or levels show odd letters, set "
+                "`encoding`, or save the file as UTF-8."
+            )
+            yield Notice(code="file_encoding", message=message)
+        if sheets := list(self.skipped_sheets)[:10]:  # by number, since a name may be a patient's
+            others = _numbered("sheet", self.skipped_sheets)
+            yield Notice(
+                code="sheets_skipped",
+                message=f"Only one sheet was read. Passed over: {others}.",
+                remedies=[Remedy(f"Read sheet {number}", {"sheet": number}) for number in sheets],
+            )
+        if self.skipped_rows:
+            message = f"Passed over as titles or notes: {_numbered('row', self.skipped_rows)}."
+            yield Notice(code="rows_skipped", message=message)
+        for count, what in ((self.hidden_rows, "row"), (self.hidden_columns, "column")):
+            if count:
+                message = (
+                    f"The sheet hides or filters out {plural(count, what)}, read like any other. "
+                    "To leave them out, copy the visible cells to a new workbook."
+                )
+                yield Notice(code=f"hidden_{what}s", message=message)
+
+
+def _numbered(noun: str, numbers: Collection[int]) -> str:
+    shown = [*map(str, islice(numbers, 20)), *(["more"] if len(numbers) > 20 else [])]
+    return f"{noun}{'s' * (len(numbers) > 1)} {in_words(shown, 'and')}"
 
 
 class ColumnPreview(Record):

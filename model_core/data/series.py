@@ -9,7 +9,7 @@ import polars as pl
 
 from model_core.arrays import Ints
 from model_core.values.levels import level_text
-from model_core.values.numbers import WRITTEN, Mark
+from model_core.values.numbers import LONG_CODE, WRITTEN, Mark
 from model_core.values.python_values import plain
 from model_core.values.vocabulary import Cells
 
@@ -41,6 +41,14 @@ def widened(narrow: Column) -> Column:
     return narrow.cast(pl.String).cast(pl.Float64)
 
 
+def without_false_decimals(series: pl.Series) -> pl.Series:
+    """Some programs store 63 as 63.0, but show it, and should get it back, as 63."""
+    if series.dtype != pl.Float64:
+        return series
+    whole = series.cast(pl.Int64, strict=False)
+    return whole if whole.eq_missing(series).all() and (whole.abs() < LONG_CODE).all() else series
+
+
 def is_nested(cell: object) -> bool:
     return isinstance(cell, list | dict)
 
@@ -59,7 +67,7 @@ def cell_text(cell: object) -> str | None:
 
 def spellings(series: pl.Series) -> tuple[list[str], Ints]:
     """The distinct cells as text, and each row's position among them. A null is ""."""
-    if series.dtype.is_numeric():
+    if series.dtype.is_float():
         numbers, codes = np.unique(series.cast(pl.Float64).to_numpy(), return_inverse=True)
         return ["" if np.isnan(value) else level_text(value) for value in numbers.tolist()], codes
     texts = series.cast(pl.String).fill_null("")

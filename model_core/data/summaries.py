@@ -55,6 +55,14 @@ def describe_input(
     )
 
 
+def without_implausible(spec: Input, plausible: Floats) -> Input:
+    """The input with the range of these values alone, so that its allowed range is theirs too."""
+    known = plausible[~np.isnan(plausible)]
+    return (
+        spec.model_copy(update={"observed": _observe(known, Ranked(known))}) if known.size else spec
+    )
+
+
 @lru_cache(maxsize=1)
 def _sample(rows: int) -> Ints:
     """Random places, since every nth row may be every patient's first visit."""

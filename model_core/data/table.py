@@ -1,9 +1,9 @@
 """A table of cells, from a file or from JSON, before any column has a type."""
 
-from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+import json
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from operator import itemgetter
@@ -13,11 +13,12 @@ import numpy as np
 import polars as pl
 
 from model_core.arrays import Floats, Ints, Mask
+from model_core.data.faults import Fault, cell_error
+from model_core.data.headers import column_names, made_up
 from model_core.data.preview_records import Reading
 from model_core.data.series import is_nested, marks_shown, spread, to_series
-from model_core.errors import MAX_PROBLEMS, InvalidInput, LimitExceeded, Problem
+from model_core.errors import InvalidInput, LimitExceeded, Remedy
 from model_core.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
-from model_core.model.record import Notice
 from model_core.sample.sample import Sample
 from model_core.values.levels import level_key
 from model_core.values.markers import is_marker
@@ -34,8 +35,12 @@ class Table:
     reading: Reading = field(default_factory=Reading)
     decimal_is_certain: bool = False
     """Whether a number written with the other decimal mark is a fault."""
-    unnamed: frozenset[str] = frozenset()
-    """The names made up for columns that have no header."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """By the name made up for it: the header of a column whose own is empty or repeated."""
+    faults: Sequence[Fault] = ()
+    codes: Mapping[str, Mapping[str, float | str]] = field(default_factory=dict)
+    """By column: the code behind each value label of an SPSS or Stata file."""
+    descriptions: Mapping[str, str] = field(default_factory=dict)
     parsed_markers: frozenset[str] = frozenset()
     """Missing markers that the reader has already turned into nulls."""
     matrix: Floats | None = None
@@ -59,10 +64,10 @@ class Table:
             raise InvalidInput.about("rows", "no_rows", "Send at least one row with values.")
         rows = np.arange(lengths.pop())
         check_size(len(rows), len(columns), "rows")
-        series = typed_columns(columns, rows, in_file=False)
-        names, unnamed = column_names(list(series), "rows")
+        series, faults = typed_columns(columns, rows, in_file=False)
+        names = column_names(list(series))
         frame = pl.DataFrame(dict(zip(names, series.values(), strict=True)))
-        return cls(frame, rows, unnamed=unnamed)
+        return cls(frame, rows, headers=made_up(names), faults=faults)
 
     @cached_property
     def columns(self) -> dict[str, pl.Series]:
@@ -89,14 +94,25 @@ class Table:
     def names(self) -> Names:
         return Names(self.columns)
 
-    def notices(self) -> list[Notice]:
-        if (encoding := self.reading.encoding) in (None, "utf-8"):
+    def faults_in(self, name: str) -> list[Fault]:
+        return [f for f in self.faults if f.column is not None and tidy_name(f.column) == name]
+
+    def namesakes(self, name: str) -> list[str]:
+        """The other columns that have this one's header."""
+        if not (header := self.headers.get(name, name)) or not self.headers:
             return []
-        message = (
-            f"The file was read as `{encoding}`. If names or levels show odd letters, set "
-            "`encoding`, or save the file as UTF-8."
+        others = [header, *(other for other, own in self.headers.items() if own == header)]
+        return [other for other in others if other != name]
+
+    def take(self, positions: Ints) -> "Table":
+        return replace(
+            self,
+            frame=self.frame[positions],
+            rows=self.rows[positions],
+            matrix=None,
+            weights=None if self.weights is None else self.weights[positions],
+            groups=None if self.groups is None else self.groups[positions],
         )
-        return [Notice(code="file_encoding", message=message)]
 
     def sample(self, positions: Floats, classes: int, keep: Mask) -> Sample:
         """The kept rows, given every row's position among the classes."""
@@ -119,17 +135,27 @@ class Table:
             return " The file was read as a single column: if that is wrong, set `delimiter`."
         return did_you_mean(name, self.columns)
 
-    def refusal(self, code: str, column: str, message: str, positions: Ints) -> InvalidInput:
+    def refusal(
+        self, code: str, column: str, message: str, positions: Ints, *remedies: Remedy
+    ) -> InvalidInput:
         """An error about some cells of one column."""
-        return cell_error(code, column, message, self.rows[positions], in_file=self.from_file)
+        places = np.unique(self.rows[positions])
+        return cell_error(code, column, message, places, *remedies, in_file=self.from_file)
 
+    def fault_error(self, fault: Fault, *remedies: Remedy) -> InvalidInput:
+        column = tidy_name(fault.column or "file")
+        return cell_error(
+            fault.code, column, fault.message, fault.rows, *remedies, in_file=self.from_file
+        )
 
-def cell_error(code: str, field: str, message: str, places: Ints, *, in_file: bool) -> InvalidInput:
-    first = places[:MAX_PROBLEMS].tolist()
-    more = f" and {len(places) - 5:,} more" if len(places) > 5 else ""
-    where = f" See {'row' if in_file else 'index'} {', '.join(map(str, first[:5]))}{more}."
-    problems = [Problem.at(field, message, place, in_file=in_file) for place in first]
-    return InvalidInput(code, message + where, problems)
+    def header_clash(self, name: str, *remedies: Remedy) -> InvalidInput:
+        sharing = {name, *self.namesakes(name)}
+        numbers = [str(number) for number, other in enumerate(self.columns, 1) if other in sharing]
+        # Words with spaces or digits may be a patient's, in a file that has no header row.
+        header = self.headers.get(name, name)
+        field, shown = (header, f"`{header}`") if header.isidentifier() else ("file", "the same")
+        message = f"Columns {' and '.join(numbers[:5])} are named {shown}. Rename or remove one."
+        return InvalidInput.about(field, "duplicate_header", message, *remedies)
 
 
 def check_size(rows: int, columns: int, field: str) -> None:
@@ -153,47 +179,32 @@ def columns_of(rows: Sequence[Mapping[str, Any]], field: str = "rows") -> dict[s
     return {name: [row.get(name) for row in rows] for name in names}
 
 
-def typed_columns(columns: Mapping[str, Any], rows: Ints, *, in_file: bool) -> dict[str, pl.Series]:
-    container = "file" if in_file else "rows"
-    typed = {}
-    for name, cells in columns.items():
+def typed_columns(
+    columns: Mapping[str, Any], rows: Ints, *, in_file: bool
+) -> tuple[dict[str, pl.Series], list[Fault]]:
+    typed, faults = {}, []
+    for name, cells in zip(map(str, columns), columns.values(), strict=True):
         try:
-            str(name).encode()
-            typed[str(name)] = to_series(cells)
+            name.encode()
+            try:
+                typed[name] = to_series(cells)
+            except TypeError:
+                cells = list(map(plain, cells))
+                message = (
+                    "A cell must be a number, text, true, false or null; not a list or an object."
+                )
+                faults.append(
+                    Fault("invalid_cell", name, message, rows[list(map(is_nested, cells))])
+                )
+                typed[name] = to_series(
+                    [json.dumps(c, default=str) if is_nested(c) else c for c in cells]
+                )
         except UnicodeError:
             message = "The table holds text that is not valid Unicode."
-            raise InvalidInput.about(container, "invalid_cell", message) from None
-        except TypeError:
-            message = "A cell must be a number, text, true, false or null; not a list or an object."
-            nested = rows[[is_nested(plain(cell)) for cell in cells]]
-            field = safe_field(name, (), container)
-            raise cell_error("invalid_cell", field, message, nested, in_file=in_file) from None
-    return typed
-
-
-def column_names(headers: Sequence[str], field: str) -> tuple[list[str], frozenset[str]]:
-    """Tidy, distinct names; and those of them that were made up for want of a header."""
-    names = list(map(tidy_name, headers))
-    for name, count in Counter(filter(None, names)).items():
-        if count > 1:
-            numbers = [str(number) for number, other in enumerate(names, 1) if other == name]
-            # Words with spaces or digits may be a patient's, in a file that has no header row.
-            shown = f"`{name}`" if name.isidentifier() else "the same"
-            message = (
-                f"Columns {' and '.join(numbers[:5])} are named {shown}. Rename or remove one."
-            )
             raise InvalidInput.about(
-                name if name.isidentifier() else field, "duplicate_header", message
-            )
-    given = set(names)
-    names = [name or free_name(f"column_{i}", given) for i, name in enumerate(names, 1)]
-    return names, frozenset(names) - given
-
-
-def free_name(name: str, taken: Collection[str]) -> str:
-    while name in taken:
-        name += "_"
-    return name
+                "file" if in_file else "rows", "invalid_cell", message
+            ) from None
+    return typed, faults
 
 
 def _markers_among_numbers(texts: pl.Series) -> set[str]:

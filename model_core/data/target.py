@@ -7,15 +7,24 @@ import numpy as np
 import polars as pl
 
 from model_core.arrays import Floats, Ints
+from model_core.data import remedies
 from model_core.data.columns import Column, Request, as_category, read_column
 from model_core.data.table import Table
-from model_core.errors import InvalidInput, LimitExceeded
+from model_core.errors import InvalidInput, LimitExceeded, Remedy
 from model_core.limits import MAX_CLASSES
 from model_core.model.inputs import Declaration
+from model_core.model.merges import merged_into
 from model_core.model.outcome import Outcome
 from model_core.model.record import Label, Notice
 from model_core.options import TrainOptions
-from model_core.values.levels import ANSWERS, are_numbers, event_pair, level_key, level_text
+from model_core.values.levels import (
+    ANSWERS,
+    are_numbers,
+    event_pair,
+    level_key,
+    level_number,
+    level_text,
+)
 from model_core.values.markers import MARKERS
 from model_core.values.names import listing
 from model_core.values.numbers import plain_number
@@ -31,8 +40,10 @@ class Target:
 
 def read_target_column(table: Table, name: str, declared: Declaration, *, typed: bool) -> Column:
     """The outcome as levels. `typed`: the user has said that it holds classes."""
+    head = table.columns[name].head(1_000)
+    has_codes = head.dtype == pl.String and head.str.contains("^0[0-9]{2,}$").any()
     try:
-        column = read_column(table, name, Request(declared, named=True))
+        column = read_column(table, name, Request(declared, categorical=has_codes, named=True))
         assert isinstance(column, Column)
         if column.type == "number":
             column = as_category(column)
@@ -47,13 +58,18 @@ def read_target_column(table: Table, name: str, declared: Declaration, *, typed:
             raise table.refusal(error.code, name, message, faulty) from None
         if error.code in ("identifying_column", "too_many_terms"):
             raise _not_classes(name) from None
-        raise
+        # The remedies for a predictor, such as leaving it out, do not suit the outcome.
+        problems = (
+            replace(p, remedies=tuple(r for r in p.remedies if "exclude" not in r.options))
+            for p in error.problems
+        )
+        raise type(error)(error.code, error.message, problems) from None
     if len(column.levels) > MAX_CLASSES:
         message = f"The outcome `{name}` has over {MAX_CLASSES} classes. Group its values."
         raise LimitExceeded.about("target", "too_many_classes", message)
     numbers = [plain_number(level) for level in column.levels]
     if len(numbers) > 2 and None not in numbers and not typed:
-        lonely = int((_counts(column) <= 2).sum())
+        lonely = int((column.level_counts() <= 2).sum())
         fractional = any(number and number % 0.5 for number in numbers)
         if (fractional and lonely) or (len(numbers) > 10 and lonely >= 3):
             raise _not_classes(name)
@@ -66,11 +82,6 @@ def _not_classes(name: str) -> InvalidInput:
         "Choose another `target`, or add a column that says who had the event."
     )
     return InvalidInput.about("target", "invalid_target", message)
-
-
-def _counts(column: Column) -> Ints:
-    present = column.values[~np.isnan(column.values)]
-    return np.bincount(present.astype(np.intp), minlength=len(column.levels))
 
 
 def _without_unknowns(column: Column) -> Column:
@@ -90,13 +101,17 @@ def relabel(positions: Floats, new: Sequence[float] | Floats) -> Floats:
 def read_target(
     table: Table, column: Column, declared: Declaration, options: TrainOptions
 ) -> Target:
-    target = _classes(table, column, options)
-    outcome = target.outcome.model_copy(update={"missing_values": declared.missing_values})
-    return replace(target, outcome=outcome)
+    codes = table.codes.get(column.name, {})
+    into = {level_key(code): level_text(label) for label, code in codes.items()}
+    into |= merged_into(declared.merge) | {level_key(level): level for level in column.levels}
+    target = _classes(table, column, options, into)
+    update = {"missing_values": declared.missing_values, "merge": declared.merge}
+    return replace(target, outcome=target.outcome.model_copy(update=update))
 
 
-def _classes(table: Table, column: Column, options: TrainOptions) -> Target:
-    name, counts = column.name, _counts(column)
+def _classes(table: Table, column: Column, options: TrainOptions, into: dict[str, str]) -> Target:
+    """`into` has the level that each spelling, or a value label's code, stands for."""
+    name, counts = column.name, column.level_counts()
     if np.count_nonzero(counts) < 2:
         message = (
             f"The outcome `{name}` has only one value. It needs rows with and without the event."
@@ -108,12 +123,18 @@ def _classes(table: Table, column: Column, options: TrainOptions) -> Target:
         if several and len(labels) > 2:
             message = "`positive` makes a binary model. Leave out either it or `kind`."
             raise InvalidInput.about("positive", "invalid_option", message)
-        return _binary(column, labels, options.positive)
+        if isinstance(positive := options.positive, list):
+            return _binary(column, labels, [into.get(level_key(one), one) for one in positive])
+        return _binary(column, labels, into.get(level_key(positive), positive))
     if pair := event_pair(column.levels):
         return _binary(column, labels, pair[1])
+    if len(labels) == 2 and {into.get("0"), into.get("1")} == set(column.levels):
+        return _binary(column, labels, into["1"])
     if options.kind == "binary" or (len(labels) == 2 and not several):
         message = f"Set `positive` to the value of `{name}` that is the event{_choices(column)}."
-        raise InvalidInput.about("positive", "positive_required", message)
+        rarest_first = [labels[i] for i in np.argsort(counts)[:10]] if _choices(column) else []
+        events = (Remedy(f"The event is {level_text(x)}", {"positive": x}) for x in rarest_first)
+        raise InvalidInput.about("positive", "positive_required", message, *events)
     if not several:
         _refuse_typos(table, column, counts)
     outcome = Outcome(target=name, classes=labels)
@@ -126,7 +147,7 @@ def _labels(table: Table, column: Column) -> list[Label]:
         return list(column.levels)
     if column.levels == ("false", "true"):
         return [False, True]
-    numbers = [number for number in map(plain_number, column.levels) if number is not None]
+    numbers = [number for number in map(level_number, column.levels) if number is not None]
     if len(numbers) < len(column.levels):
         return list(column.levels)
     return [int(number) if number.is_integer() else number for number in numbers]
@@ -134,7 +155,7 @@ def _labels(table: Table, column: Column) -> list[Label]:
 
 def _choices(column: Column) -> str:
     """The values, unless one is so rare that it may be a patient's own."""
-    harmless = all(len(level) <= 3 for level in column.levels) or _counts(column).min() > 1
+    harmless = all(len(level) <= 3 for level in column.levels) or column.level_counts().min() > 1
     return f": one of {listing(column.levels)}" if harmless else ""
 
 
@@ -172,7 +193,12 @@ def _refuse_typos(table: Table, column: Column, counts: Ints) -> None:
             f"it in `inputs.{column.name}.missing_values`; if it is a class, set `kind`."
         )
         faulty = np.flatnonzero(~np.isin(column.values, common) & ~np.isnan(column.values))
-        raise table.refusal("invalid_target", column.name, message, faulty)
+        # A longer stray value may be a patient's, and is not repeated.
+        odd = [level for i, level in enumerate(column.levels) if i not in common]
+        unknown = remedies.declare(column.name, "It means not recorded", missing_values=odd)
+        a_class = Remedy("It is a class", {"kind": "one_vs_all"})
+        choices = (unknown, a_class) if max(map(len, odd)) <= 3 else (a_class,)
+        raise table.refusal("invalid_target", column.name, message, faulty, *choices)
 
 
 def _class_notices(column: Column) -> tuple[Notice, ...]:
@@ -185,4 +211,8 @@ def _class_notices(column: Column) -> tuple[Notice, ...]:
         f"`{column.name}` has {len(keys)} values, each fitted as a class of its own. If they are "
         f"grades of one condition, list those that count as the event in `positive`{example}."
     )
-    return (Notice(code="several_classes", message=message, columns=[column.name]),)
+    above_lowest = {"positive": [*map(level_number, keys[1:])]}
+    choices = [Remedy("All grades above the lowest are the event", above_lowest)] if graded else []
+    return (
+        Notice(code="several_classes", message=message, columns=[column.name], remedies=choices),
+    )

@@ -5,11 +5,13 @@ from itertools import chain, compress, zip_longest
 import numpy as np
 
 from model_core.arrays import Floats, Mask
+from model_core.data import remedies
 from model_core.data.column_roles import ColumnRoles
 from model_core.data.dataset import Dataset
+from model_core.data.doubts.policy import Policy
 from model_core.data.notices import column_notices, value_notices
 from model_core.data.row_filter import RowFilter, read_subgroups, used_levels
-from model_core.data.summaries import describe_input
+from model_core.data.summaries import describe_input, without_implausible
 from model_core.data.table import Table
 from model_core.data.target import Target
 from model_core.errors import InvalidInput, Problem
@@ -23,11 +25,18 @@ from model_core.scoring.imputer import Imputer
 def prepare_training(table: Table, options: TrainOptions) -> Dataset:
     if not options.target:
         raise InvalidInput.about("target", "invalid_option", "Set `target` to the outcome column.")
-    roles = ColumnRoles(table, options)
-    if roles.errors:
-        raise _together(roles.errors)
+    roles = read_roles(table, options)
+    if errors := roles.all_errors():
+        raise _together(errors)
     assert roles.target
     return build_dataset(roles, roles.target, choose_rows(roles))
+
+
+def read_roles(table: Table, options: TrainOptions) -> ColumnRoles:
+    roles = ColumnRoles(table, options)
+    with roles.collecting_errors():
+        Policy(roles).apply()
+    return roles
 
 
 def _together(errors: list[InvalidInput]) -> InvalidInput:
@@ -47,6 +56,8 @@ def choose_rows(roles: ColumnRoles) -> RowFilter:
         missing = rows.note_missing(column.name, column.values)
         if roles.options.missing == "drop":
             rows.drop("missing_input", column.name, missing)
+    for name, far in roles.set_aside.items():
+        rows.drop("out_of_range", name, far)
     for column in roles.predictors:
         declared = roles.declaration(column.name)
         if declared.min is not None:
@@ -59,6 +70,14 @@ def choose_rows(roles: ColumnRoles) -> RowFilter:
 def build_dataset(roles: ColumnRoles, target: Target, rows: RowFilter) -> Dataset:
     inputs, values = build_inputs(roles, rows)
     sample = _sample(roles.table, target, rows)
+    choices = [remedies.IMPUTE] if "missing_input" in rows.dropped else []
+    notices = (
+        *column_notices(roles),
+        *rows.notices(*choices),
+        *rows.selection_notices(target.outcome, target.classes, *choices),
+        *rows.count_imputed([spec.name for spec in inputs], values),
+        *value_notices(roles, inputs, values, sample.y),
+    )
     return Dataset(
         inputs=inputs,
         outcome=target.outcome,
@@ -67,7 +86,7 @@ def build_dataset(roles: ColumnRoles, target: Target, rows: RowFilter) -> Datase
         rows=roles.table.rows[rows.keep],
         from_file=roles.table.from_file,
         flow=rows.flow(target.outcome, sample),
-        notices=(*column_notices(roles), *rows.notices(), *value_notices(inputs, values, sample.y)),
+        notices=notices,
         subgroups=read_subgroups(roles.table, roles.options.subgroups, roles.declared, rows.keep),
     )
 
@@ -88,12 +107,17 @@ def build_inputs(roles: ColumnRoles, rows: RowFilter) -> tuple[tuple[Input, ...]
         column, cells = roles.predictors[position], values[position]
         if column.name in rows.missing and np.isnan(cells).all():
             message = f"`{column.name}` has no values in the usable rows. Name it in `exclude`."
-            raise InvalidInput.about(column.name, "empty_column", message)
+            raise InvalidInput.about(
+                column.name, "empty_column", message, remedies.exclude(column.name)
+            )
         levels = column.levels
         if column.type == "category" and rows.dropped:
             cells[:], levels = used_levels(cells, levels)
         declared = roles.declaration(column.name)
-        return describe_input(column.name, column.type, cells, levels, declared, weights)
+        spec = describe_input(column.name, column.type, cells, levels, declared, weights)
+        if spec.observed and (implausible := roles.implausible.get(column.name)) is not None:
+            return without_implausible(spec, cells[~implausible[rows.keep]])
+        return spec
 
     inputs = tuple(map_columns(describe, range(len(values)), values.shape[1]))
     if roles.options.missing == "impute":
@@ -109,8 +133,9 @@ def _refuse_heavy_loss(roles: ColumnRoles, rows: RowFilter) -> None:
     if rows.dropped.get("out_of_range", 0) > rows.dropped.get("missing_input", 0):
         remedy = "Check the units, and the `min` and `max` in `inputs`."
     message = f"Over half of the {len(rows.keep):,} rows would be lost: {rows.account()}. {remedy}"
+    choices = (remedies.IMPUTE,) if 2 * rows.dropped.get("out_of_range", 0) < with_outcome else ()
     problems = [
-        Problem(name, f"`{name}` is missing in {count:,} rows. {remedy}")
+        Problem(name, f"`{name}` is missing in {count:,} rows. {remedy}", remedies=choices)
         for name, count in sorted(rows.missing.items(), key=lambda item: -item[1])
         if name != roles.target_name
     ]
@@ -141,5 +166,6 @@ def _sample(table: Table, target: Target, rows: RowFilter) -> Sample:
             f"A class of `{target.outcome.target}` has no rows left, after leaving out "
             f'{rows.account()}. Name such columns in `exclude`, or set `missing` to "impute".'
         )
-        raise InvalidInput.about("target", "one_class", message)
+        choices = [remedies.IMPUTE] if "missing_input" in rows.dropped else []
+        raise InvalidInput.about("target", "one_class", message, *choices)
     return sample

@@ -2,26 +2,30 @@
 
 import json
 from collections import Counter
+from decimal import Decimal
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
 
 from model_core.errors import InvalidInput
+from model_core.files.evidence_check import equation_digest, without_stale_evidence
 from model_core.files.published import PublishedScore
 from model_core.model.model import Model
 from model_core.model.parsing import parse_json
 from model_core.model.record import Record
 from model_core.values.names import safe_field
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _CODE = "invalid_model_file"
 
 
 class ModelFile(Record):
     format: Literal["riskserve-model"]
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     model: Model
+    equation_digest: str | None = None
+    """SHA-256 of the terms and coefficients that the evidence is about."""
 
 
 class _Header(BaseModel):
@@ -31,7 +35,12 @@ class _Header(BaseModel):
 
 
 def dumps(model: Model) -> bytes:
-    file = ModelFile(format="riskserve-model", format_version=FORMAT_VERSION, model=model)
+    file = ModelFile(
+        format="riskserve-model",
+        format_version=FORMAT_VERSION,
+        model=model,
+        equation_digest=equation_digest(model),
+    )
     return file.model_dump_json().encode()
 
 
@@ -42,21 +51,23 @@ def loads(text: bytes) -> Model:
         message = f"This riskserve reads model files up to format {FORMAT_VERSION}. Upgrade it."
         raise InvalidInput.about("format_version", _CODE, message)
     if header.format == "riskserve-model":
-        return parse_json(ModelFile, text, _CODE).model
+        file = parse_json(ModelFile, text, _CODE)
+        return without_stale_evidence(file.model, file.equation_digest)
     if header.live is not None:
         message = "This describes a model, and cannot rebuild it. Use `GET /models/{name}/export`."
         raise InvalidInput.about("format", _CODE, message)
     score = parse_json(PublishedScore, text, _CODE)
-    json.loads(text, object_pairs_hook=_refuse_repeated_keys)
-    return score.to_model()
+    written = json.loads(text, object_pairs_hook=_without_repeated_keys, parse_float=Decimal)
+    return score.to_model(written["examples"])
 
 
-def _refuse_repeated_keys(pairs: list[tuple[str, object]]) -> None:
+def _without_repeated_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
     """Parsers keep the last, which would lose a coefficient that was typed under another's name."""
     keys = Counter(key for key, _ in pairs)
     if repeated := [key for key, count in keys.items() if count > 1]:
         message = "A name is given twice in one object. Each term takes one coefficient."
         raise InvalidInput.about(safe_field(repeated[0], (), "coefficients"), _CODE, message)
+    return dict(pairs)
 
 
 def save(model: Model, path: str | Path) -> None:

@@ -1,19 +1,22 @@
 """The figures with their intervals, as records: overall, for each class and within subgroups."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from model_core.errors import Remedy
 from model_core.intervals import finite, interval, wald, wilson
 from model_core.metrics.figures import Figures, Named, figures, label_counts
 from model_core.metrics.scored import Scored
 from model_core.model.evidence import SMALLEST_GROUP, Assessment, Performance, Subgroups
+from model_core.model.record import Notice
 from model_core.sample.sample import Grouping, Sample, whole
 
 # Fewer events, or fewer non-events, leave calibration too uncertain to judge.
 ENOUGH_EVENTS = 100
+_FEW_FOUND = 0.2
 
 
 def assess(scored: Scored) -> Assessment:
@@ -33,6 +36,20 @@ def assess(scored: Scored) -> Assessment:
         threshold=scored.threshold if scored.binary else None,
         confusion_matrix=whole(found.confusion[0]),
         per_class=per_class,
+    )
+
+
+def threshold_notices(found: Assessment) -> Iterator[Notice]:
+    if found.sensitivity is None or found.sensitivity >= _FEW_FOUND or not found.events:
+        return
+    share = min(float(f"{found.events / found.n:.2g}"), 0.99)
+    is_lower = 0 < share < (found.threshold or 0)
+    yield Notice(
+        code="threshold_misses_events",
+        message=f"At a threshold of {found.threshold:g}, the label finds only "
+        f"{found.sensitivity:.0%} of the events. Use the probability, or set `threshold` to the "
+        "risk at which you would act.",
+        remedies=[Remedy("Label risks above the average", {"threshold": share})] * is_lower,
     )
 
 

@@ -76,12 +76,12 @@ def event_figures(log_odds: Floats, y: Mask, weights: Floats | None, *, errors: 
     losses, _, wrong = SigmoidLoss(y[None]).evaluate(log_odds.copy())
     squares = np.square(wrong, out=wrong)
     each = [None] * len(log_odds) if weights is None else np.broadcast_to(weights, log_odds.shape)
-    areas = np.array([_auc(one, y, w, errors) for one, w in zip(log_odds, each, strict=True)])
+    aucs = np.array([_auc(one, y, w, errors) for one, w in zip(log_odds, each, strict=True)])
     settings = {} if errors else {"tolerance": _ROUGH_TOLERANCE}
     level = fit_lines(log_odds, y, weights, slope=False, **settings)
     line = fit_lines(log_odds, y, weights, slope=True, **settings)
     found = {
-        "auc": areas[:, 0],
+        "auc": aucs[:, 0],
         "brier": _mean(squares, weights),
         "log_loss": _mean(losses, weights),
         "calibration_intercept": level.intercept,
@@ -89,13 +89,19 @@ def event_figures(log_odds: Floats, y: Mask, weights: Floats | None, *, errors: 
     }
     if errors:
         found |= {
-            "auc_se": areas[:, 1],
+            "auc_se": aucs[:, 1],
             "brier_se": np.sqrt(_variance_of_mean(squares, weights)),
             "calibration_intercept_se": level.standard_error,
             "calibration_slope_se": line.standard_error,
             "mean_risk": _mean(sigmoid(log_odds), weights),
         }
     return found
+
+
+def areas(scored: Scored) -> Floats:
+    """The AUC alone, of each score vector."""
+    pairs = zip(scored.log_odds, scored.own(), strict=True)
+    return np.array([_auc(scores, y, scored.sample.weights, False)[0] for scores, y in pairs])
 
 
 def _auc(scores: Floats, y: Mask, weights: Floats | None, error: bool) -> tuple[float, float]:

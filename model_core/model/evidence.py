@@ -25,6 +25,8 @@ class RowFlow(Record):
     """Rows left out, by cause. Each row counts once."""
     missing: dict[str, Count] = {}
     """Missing cells among the rows read, by column."""
+    imputed: dict[str, Count] = {}
+    """Cells that were filled in among the rows used, by column."""
 
 
 class Estimate(Record):
@@ -121,6 +123,8 @@ class Validation(Record):
     seed: int | None = None
     resamples: Count = 0
     """Bootstrap resamples, or folds."""
+    repeats: Count = 1
+    """How many times the rows were split into folds."""
     resamples_separated: Count = 0
     resamples_missing_category: Count = 0
     resamples_failed: Count = 0

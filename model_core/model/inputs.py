@@ -2,8 +2,9 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, StrictBool, model_validator
 
+from model_core.model.merges import Merges, with_merged
 from model_core.model.record import Count, Label, Number, Record, Text
 from model_core.values.levels import ANSWERS, YES_NO_PAIRS, are_numbers, level_key
 from model_core.values.markers import MARKERS, markers_among
@@ -24,6 +25,10 @@ class Declaration(Record):
     """A category's reference level, or a number's value in the typical patient."""
     missing_values: tuple[Label, ...] = Field((), max_length=50)
     """Values that stand for "not recorded", such as 0 or 999."""
+    merge: Merges = {}
+    """By level: the other spellings or levels that become it."""
+    linear: StrictBool = True
+    """False: the column enters the model only through `terms`."""
     description: Text | None = None
 
     @model_validator(mode="after")
@@ -91,7 +96,8 @@ class Input(Declaration):
                 self.levels, abbreviations=is_boolean or not self.missing_values
             )
         own = {level: position for position, level in enumerate(self.levels)}
-        return Vocabulary(ANSWERS | own if is_boolean else own, self.missing_values, markers)
+        known = with_merged(ANSWERS | own if is_boolean else own, self.merge)
+        return Vocabulary(known, self.missing_values, markers)
 
     def reference_position(self) -> int:
         if self.reference is None:

@@ -80,6 +80,9 @@ class Model(Record):
                 raise ValueError("a one-vs-all model has no covariance")
         return self
 
+    def categories(self) -> list[str]:
+        return [spec.name for spec in self.inputs if spec.type == "category"]
+
     def knots(self) -> dict[str, tuple[float, ...]]:
         bases = (term.expression for term in self.terms)
         return {basis.input: basis.knots for basis in bases if isinstance(basis, SplineBasis)}

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from model_core.limits import MAX_CLASSES
 from model_core.methods import Kind
+from model_core.model.merges import Merges, with_merged
 from model_core.model.record import Label, Record
 from model_core.values.levels import (
     ANSWERS,
@@ -30,6 +31,8 @@ class Outcome(Record):
     """Where `positive` merged values into the labels 0 and 1: the values behind each."""
     missing_values: tuple[Label, ...] = ()
     """Values of the outcome column that stand for "not recorded"."""
+    merge: Merges = {}
+    """By value of the outcome column: its other spellings."""
 
     @model_validator(mode="after")
     def _classes_are_distinct(self) -> Self:
@@ -58,7 +61,9 @@ class Outcome(Record):
         markers = MARKERS
         if not (event_pair(known) or are_numbers(known)):
             markers = markers_among(known, abbreviations=not self.missing_values)
-        return Vocabulary(self._answers(known) | known, self.missing_values, markers)
+        return Vocabulary(
+            with_merged(self._answers(known) | known, self.merge), self.missing_values, markers
+        )
 
     def _answers(self, known: dict[str, int]) -> dict[str, int]:
         pair, words = event_pair(known), {key: i for key, i in ANSWERS.items() if key.isalpha()}

@@ -12,6 +12,8 @@ from pydantic import (
     StrictStr,
 )
 
+from model_core.errors import Remedy
+
 Label = StrictBool | StrictInt | StrictFloat | StrictStr
 Number = Annotated[float, Field(strict=True)]
 Count = Annotated[int, Field(ge=0, le=2**53)]
@@ -41,6 +43,7 @@ class Notice(Record):
     code: str
     message: str
     columns: tuple[str, ...] = ()
+    remedies: tuple[Remedy, ...] = ()
 
 
 class Study(Record):

@@ -18,6 +18,11 @@ class Plan:
     resamples: int = 0
     seed: int = 0
     reason: str = ""  # for the reader, where the method was not the user's own choice
+    repeats: int = 1  # of the split into folds
+    auc_by_fold: bool = False  # pooled, it is dragged down by the differences between folds' fits
+
+    def __len__(self) -> int:
+        return self.resamples * self.repeats
 
     def draw(self, sample: Sample) -> Iterator[Floats]:
         """Each resample, as the weight that it gives each row. A row left out has 0."""
@@ -28,18 +33,19 @@ class Plan:
                 drawn = random.integers(len(first), size=len(first))
                 yield weights * np.bincount(drawn, minlength=len(first))[unit]
         elif self.method == "cross_validation":
-            folds = self.folds(sample)
-            for fold in range(self.resamples):
-                yield weights * (folds != fold)
+            for repeat in range(self.repeats):
+                folds = self.folds(sample, repeat)
+                for fold in range(self.resamples):
+                    yield weights * (folds != fold)
 
-    def folds(self, sample: Sample) -> Ints:
+    def folds(self, sample: Sample, repeat: int = 0) -> Ints:
         """Each row's fold, stratified by class. A group counts under the class of its first row.
 
         A class with a single unit could not be learnt once held out, so that unit gets fold -1.
         """
         first, unit = _units(sample)
         y = sample.y[first].astype(np.uint8)  # which numpy sorts by radix
-        shuffled = np.random.default_rng(self.seed).permutation(len(y))
+        shuffled = np.random.default_rng([self.seed, repeat]).permutation(len(y))
         folds = np.empty(len(y), dtype=np.intp)
         folds[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % self.resamples
         folds[np.bincount(y)[y] == 1] = -1

@@ -84,9 +84,20 @@ class Predictor:
         ordered = [columns[name] for name in self.reader.names]
         return self._all_or_none(self.reader.read_columns(ordered), threshold)
 
-    def score(self, values: Floats, threshold: float | None = None) -> Predictions:
-        """Score what can be scored, and report the rest."""
+    def score(
+        self, values: Floats, threshold: float | None = None, faults: Sequence[Finding] = ()
+    ) -> Predictions:
+        """Score what can be scored, and report the rest. `faults` were met in reading them."""
         findings = self._rules.check(values)
+        if faults:
+            by_rule, findings.errors = findings.errors, []
+            _add_first_causes(findings, list(faults), values.shape[1])
+            spoiled = findings.refused(values.shape[1])
+            findings.errors += (
+                replace(error, rows=rest)
+                for error in by_rule
+                if (rest := error.rows[~spoiled[error.rows]]).size
+            )
         scores = np.empty((len(self.slopes), values.shape[1]))
         undefined: list[Finding] = []
         with np.errstate(all="ignore"):  # refused rows hold NaN and infinity

@@ -9,9 +9,10 @@ import numpy as np
 from model_core.arrays import Floats, Ints, Mask
 from model_core.limits import LARGEST_VALUE
 from model_core.model.inputs import Input, Observed
-from model_core.values.names import listing
+from model_core.values.names import listing, plural
 
 Cause = Literal["missing_input", "invalid_input", "out_of_range", "extrapolated"]
+_MOSTLY = 0.75  # of a patient's inputs
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +42,12 @@ def allowed_range(spec: Input) -> tuple[float, float]:
     """The declared limits of a number, or else those drawn from the training data."""
     low, high = -LARGEST_VALUE, LARGEST_VALUE
     if (seen := spec.observed) and seen.max > seen.min:
-        low, high = _plausible_floor(seen), seen.max + (seen.max - seen.min)
+        low, high = plausible_range(seen)
     return (low if spec.min is None else spec.min), (high if spec.max is None else spec.max)
+
+
+def plausible_range(seen: Observed) -> tuple[float, float]:
+    return _plausible_floor(seen), seen.max + (seen.max - seen.min)
 
 
 def _plausible_floor(seen: Observed) -> float:
@@ -84,7 +89,22 @@ class Rules:
             plain = (values.min(axis=1) >= self._low) & (values.max(axis=1) <= self._high)
             for position in np.flatnonzero(~plain).tolist():
                 _examine(self._inputs[position], values[position], findings)
+        if findings.imputed:
+            self._refuse_unknown_patients(findings, values.shape[1])
         return findings
+
+    def _refuse_unknown_patients(self, findings: Findings, rows: int) -> None:
+        gaps = np.bincount(np.concatenate([gap.rows for gap in findings.imputed]), minlength=rows)
+        if (unknown := gaps >= _MOSTLY * len(self._inputs)).any():
+            needed = int(len(self._inputs) * (1 - _MOSTLY)) + 1
+            message = (
+                "Too little is known of this patient: the risk would be that of a typical one. "
+                f"Give at least {needed} of the model's {plural(len(self._inputs), 'input')}."
+            )
+            for gap in findings.imputed:
+                if (own := gap.rows[unknown[gap.rows]]).size:
+                    findings.errors.append(Finding(gap.field, "missing_input", message, own))
+                    unknown[own] = False
 
 
 def _unremarkable_range(spec: Input) -> tuple[float, float]:

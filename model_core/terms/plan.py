@@ -35,6 +35,10 @@ def plan_terms(
     if len(terms) * values.shape[1] > MAX_CELLS:
         message = f"Rows times terms may be at most {MAX_CELLS:,}. {_FEWER_TERMS}"
         raise LimitExceeded.about("features", "too_many_cells", message)
+    used = {name for term in terms.values() for name in term.inputs()}
+    if idle := next((s.name for s in inputs if not s.linear and s.name not in used), None):
+        message = f"`{idle}` is not `linear`, and is in none of the `terms`. Add one that uses it."
+        raise InvalidInput.about(f"inputs.{idle}.linear", "invalid_option", message)
     if not terms:
         message = "No predictor varies from row to row, so there is nothing to fit."
         raise InvalidInput.about("features", "no_predictors", message)
@@ -48,32 +52,36 @@ def plan_terms(
 def _requested_terms(
     inputs: Sequence[Input], values: Floats, weights: Floats | None, options: TrainOptions
 ) -> Iterator[Term]:
-    splines = _knot_counts(inputs, options)
+    splines = _splines(inputs, options)
     for spec, column in zip(inputs, values, strict=True):
+        if not spec.linear:
+            continue
         if _is_numeric(spec):
             yield Term(name=spec.name, expression=Value(input=spec.name))
         else:
             yield from level_terms(spec)
         if knots := splines.get(spec.name):
-            yield from _spline_terms(spec.name, column, weights, knots)
-    yield from _monomials([spec for spec in inputs if _is_numeric(spec)], options.degree)
+            yield from _spline_terms(spec.name, Ranked.known(column, weights), knots)
+    yield from _monomials([s for s in inputs if s.linear and _is_numeric(s)], options.degree)
     if options.terms:
         parser = TermParser(inputs)
         for index, text in enumerate(options.terms):
             yield from parser.parse(text, "terms", index)
 
 
-def _knot_counts(inputs: Sequence[Input], options: TrainOptions) -> dict[str, int]:
-    numbers = [spec.name for spec in inputs if spec.type == "number"]
-    names, counts = Names(numbers), dict[str, int]()
-    for typed, count in options.splines.items():
+def _splines(inputs: Sequence[Input], options: TrainOptions) -> dict[str, int | list[float]]:
+    numbers = [spec.name for spec in inputs if spec.type == "number" and spec.linear]
+    names, found = Names(numbers), dict[str, int | list[float]]()
+    for typed, knots in options.splines.items():
         if (name := names.find(typed)) is None:
             field = f"splines.{safe_field(typed, [spec.name for spec in inputs], '*')}"
-            message = "A spline needs a numeric predictor." + did_you_mean(typed, numbers)
+            message = "A spline needs a numeric predictor that is `linear`." + did_you_mean(
+                typed, numbers
+            )
             raise InvalidInput.about(field, "invalid_option", message)
-        if counts.setdefault(name, count) != count:
+        if found.setdefault(name, knots) != knots:
             raise named_twice("splines", name)
-    return counts
+    return found
 
 
 def _is_numeric(spec: Input) -> bool:
@@ -83,10 +91,22 @@ def _is_numeric(spec: Input) -> bool:
     return spec.type == "number"
 
 
-def _spline_terms(name: str, column: Floats, weights: Floats | None, count: int) -> Iterator[Term]:
+def _spline_terms(name: str, known: Ranked, asked: int | list[float]) -> Iterator[Term]:
+    if isinstance(asked, int):
+        knots = _quantile_knots(name, known, asked)
+    else:
+        knots = sorted(set(asked))
+        if len(knots) < len(asked) or knots[0] < known.values[0] or knots[-1] > known.values[-1]:
+            message = f"The knots of `{name}` must differ, and lie within its values' range."
+            raise InvalidInput.about(f"splines.{name}", "invalid_option", message)
+    for start in range(len(knots) - 2):
+        basis = SplineBasis(input=name, knots=knots, start=start)
+        yield Term(name=name + "'" * (start + 1), expression=basis)
+
+
+def _quantile_knots(name: str, known: Ranked, count: int) -> list[float]:
     outer = _OUTER_QUANTILE[count]
     shares = np.linspace(outer, 1 - outer, count).round(10)
-    known = Ranked.known(column, weights)
     knots = known.quantiles(shares)
     if (np.diff(knots) <= 0).any():  # many ties, such as the zeros of non-smokers
         distinct = np.unique(known.values)
@@ -94,9 +114,7 @@ def _spline_terms(name: str, column: Floats, weights: Floats | None, count: int)
             message = f"`{name}` has too few distinct values for {count} knots. Use fewer, or none."
             raise InvalidInput.about(f"splines.{name}", "invalid_option", message)
         knots = np.quantile(distinct, shares)
-    for start in range(count - 2):
-        basis = SplineBasis(input=name, knots=knots.tolist(), start=start)
-        yield Term(name=name + "'" * (start + 1), expression=basis)
+    return list(knots.tolist())
 
 
 def _monomials(inputs: Sequence[Input], degree: int) -> Iterator[Term]:

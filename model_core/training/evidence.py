@@ -26,7 +26,9 @@ def gather_evidence(run: Run, progress: Callable[[float], None]) -> Evidence:
     log_odds = class_log_odds(run.fit.kind, run.scores)
     scored = Scored(dataset.outcome.names(), options.threshold, log_odds, dataset.sample)
     plan = choose_plan(run)
-    refits = refitting(run, in_bulk=plan.method == "bootstrap" and can_refit_in_bulk(run))
+    refits = refitting(
+        run, in_bulk=(plan.method == "bootstrap" or plan.repeats > 1) and can_refit_in_bulk(run)
+    )
     parts: list[Callable[[], dict[str, Any]]] = [
         lambda: {"validation": validate(scored, dataset.subgroups, plan, refits, progress)},
         lambda: plot_data(scored),

@@ -6,6 +6,7 @@ import numpy as np
 
 from model_core.data.dataset import Dataset
 from model_core.methods import Kind
+from model_core.metrics.assessment import threshold_notices
 from model_core.model.model import FitSummary, Model
 from model_core.model.record import Notice, Study
 from model_core.options import TrainOptions
@@ -13,7 +14,7 @@ from model_core.parallel import single_threaded_blas
 from model_core.terms.plan import plan_terms
 from model_core.training.evidence import gather_evidence
 from model_core.training.inference import aic
-from model_core.training.procedure import Procedure, Run
+from model_core.training.procedure import PENALISE, Procedure, Run
 from model_core.values.names import listing
 
 # Told the stage, and the share of the whole run that is done.
@@ -58,7 +59,12 @@ def train_dataset(
             loss_curve=None if fitted.loss_curve is None else list(fitted.loss_curve),
         ),
         evidence=evidence,
-        notices=[*dataset.notices, *_fit_notices(run), *_idle_options(options, fitted.kind)],
+        notices=[
+            *dataset.notices,
+            *_fit_notices(run),
+            *(threshold_notices(evidence.validation.apparent) if evidence.validation else ()),
+            *_idle_options(options, fitted.kind),
+        ],
     )
 
 
@@ -91,11 +97,18 @@ def _fit_notices(run: Run) -> Iterator[Notice]:
             f"{listing(redundant)}.",
             columns=redundant,
         )
-    if redundant and len(terms) >= len(run.dataset.sample):
+    if run.procedure.is_too_wide:
+        yield Notice(
+            code="more_terms_than_rows",
+            message="There are more coefficients than rows, so a ridge penalty chosen by "
+            "cross-validation was used, which keeps every term.",
+        )
+    elif redundant and len(terms) >= len(run.dataset.sample):
         yield Notice(
             code="more_terms_than_rows",
             message="There are more coefficients than rows, so the later terms were dropped "
             'whatever their worth. `lambda: "auto"` keeps them all, and suits such data better.',
+            remedies=[] if fitted.firth else [PENALISE],
         )
     if not fitted.converged:
         yield Notice(

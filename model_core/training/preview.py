@@ -1,6 +1,5 @@
 """How a table would be read for training, without training."""
 
-from dataclasses import asdict
 from typing import Literal
 
 import numpy as np
@@ -10,7 +9,7 @@ from model_core.data.columns import Column
 from model_core.data.notices import column_notices, value_notices
 from model_core.data.preview_records import ColumnPreview, Preview, PreviewProblem
 from model_core.data.table import Table
-from model_core.data.training_data import build_dataset, build_inputs, choose_rows
+from model_core.data.training_data import build_dataset, build_inputs, choose_rows, read_roles
 from model_core.options import TrainOptions
 from model_core.terms.plan import plan_terms
 from model_core.values.levels import level_text
@@ -21,7 +20,7 @@ _PROBLEMS_PER_ERROR = 10
 
 def preview(table: Table, options: TrainOptions) -> Preview:
     """`options.target` may be "". What would make training refuse is listed, not raised."""
-    roles = ColumnRoles(table, options)
+    roles = read_roles(table, options)
     columns = _columns(roles)
     rows = choose_rows(roles)
     flow, notices, terms = rows.flow(), [*column_notices(roles), *rows.notices()], None
@@ -35,7 +34,7 @@ def preview(table: Table, options: TrainOptions) -> Preview:
                 options.method(dataset.sample.classes)
             else:
                 inputs, values = build_inputs(roles, rows)
-                notices += value_notices(inputs, values, None)
+                notices += value_notices(roles, inputs, values, None)
             if readable:
                 terms = len(plan_terms(inputs, values, None, options))
     return Preview(
@@ -46,8 +45,8 @@ def preview(table: Table, options: TrainOptions) -> Preview:
         terms=terms,
         notices=notices,
         problems=[
-            PreviewProblem(**asdict(p), code=error.code)
-            for error in roles.errors
+            PreviewProblem(p.field, p.message, p.index, p.row, p.remedies, code=error.code)
+            for error in roles.all_errors()
             for p in error.problems[:_PROBLEMS_PER_ERROR]
         ],
     )

@@ -11,7 +11,7 @@ import numpy as np
 
 from model_core.arrays import Floats
 from model_core.data.dataset import Dataset
-from model_core.errors import MAX_PROBLEMS, FitFailed, InvalidInput, Problem
+from model_core.errors import MAX_PROBLEMS, FitFailed, InvalidInput, Problem, Remedy
 from model_core.fitting import Fit, fit
 from model_core.methods import Method
 from model_core.model.expressions import Term
@@ -24,6 +24,7 @@ from model_core.values.names import listing
 # On a small table a tighter tolerance costs nothing, and an odds ratio of 9 prints as 9.
 _SMALL_DESIGN = 100_000
 _FINE_TOLERANCE = 1e-11
+PENALISE = Remedy("Use a ridge penalty", {"lambda": "auto"})
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,11 @@ class Run:
 class Procedure:
     def __init__(self, dataset: Dataset, options: TrainOptions, terms: Sequence[Term]) -> None:
         self.options, self.terms, self._dataset = options, terms, dataset
-        self.method = method = options.method(dataset.sample.classes)
+        method = options.method(dataset.sample.classes)
+        # Without a penalty, the later terms would be dropped as redundant whatever their worth.
+        is_plain = options.l2 is None and not method.firth and method.solver == "auto"
+        self.is_too_wide = is_plain and len(terms) >= dataset.sample.total()
+        self.method = method = replace(method, l2="auto") if self.is_too_wide else method
         # For separated data, unless the user has fixed `lambda`.
         self.fallback: Method | None = None
         if options.l2 is None:
@@ -71,7 +76,7 @@ class Procedure:
                 "The fit has no clear optimum: the terms are nearly redundant, or nearly separate "
                 'the classes. Use `lambda: "auto"`, or fewer terms.'
             )
-            raise FitFailed.about("lambda", "not_converged", message)
+            raise FitFailed.about("lambda", "not_converged", message, PENALISE)
         kept = sorted(set(range(len(self.terms))).difference(fitted.redundant))
         terms, slopes = [self.terms[position] for position in kept], fitted.slopes[:, kept]
         design = design[kept] if fitted.redundant else design
@@ -123,7 +128,11 @@ class Procedure:
                 f"The outcome is separated by {listing(names)}, so an unpenalised fit has no "
                 "finite answer. Leave `lambda` out, give it a value above 0, or exclude them."
             )
-            raise FitFailed("separation", message, (Problem(name, message) for name in names))
+            raise FitFailed(
+                "separation",
+                message,
+                (Problem(name, message, remedies=(PENALISE,)) for name in names),
+            )
         return fit_sample(design, sample, self.fallback, start), names
 
 

@@ -1,4 +1,4 @@
-"""Choosing how to validate. The choice rests on sizes, never on a clock, so it is repeatable."""
+"""Choosing how to validate. The choice rests on the data, never on a clock, so it is repeatable."""
 
 import numpy as np
 
@@ -9,6 +9,10 @@ from model_core.training.refits import can_refit_in_bulk
 RESAMPLES = 200
 FOLDS = 10
 _FEW_FOLDS = 5
+_MOST_REPEATS = 10
+# Measured with benchmarks/validation_bias.py.
+_FEW_EVENTS = 5  # for each term
+_CLEAR_SIGNAL = 5
 _MAX_BOOTSTRAP_ROWS = 50_000
 _BUDGET = 2e9  # in the units of `_refit_cost`
 _SEARCH_COST = 30  # fits, in a search for the penalty
@@ -30,11 +34,29 @@ def choose_plan(run: Run) -> Plan:
     if options.validation == "bootstrap" or asked:
         return Plan("bootstrap", asked or RESAMPLES, seed)
     rows, cost = len(run.dataset.sample), _refit_cost(run)
-    if rows <= _MAX_BOOTSTRAP_ROWS and RESAMPLES * cost <= _BUDGET and options.l2 != "auto":
+    is_quick = rows <= _MAX_BOOTSTRAP_ROWS and run.procedure.method.l2 != "auto"
+    folds = min(FOLDS if FOLDS * cost <= _BUDGET / 4 else _FEW_FOLDS, most_folds)
+    if _bootstrap_would_flatter(run):
+        affordable = int(_BUDGET / 2 / (folds * cost)) if rows <= _MAX_BOOTSTRAP_ROWS else 1
+        reason = "This was chosen because the bootstrap flatters a model with so little to go on."
+        repeats = min(max(affordable, 1), _MOST_REPEATS)
+        return Plan("cross_validation", folds, seed, reason, repeats, auc_by_fold=True)
+    if is_quick and RESAMPLES * cost <= _BUDGET:
         return Plan("bootstrap", RESAMPLES, seed)
-    folds = FOLDS if FOLDS * cost <= _BUDGET / 4 else _FEW_FOLDS
     reason = f"This was chosen because {RESAMPLES} bootstrap refits would be slow for this model."
-    return Plan("cross_validation", min(folds, most_folds), seed, reason)
+    return Plan("cross_validation", folds, seed, reason)
+
+
+def _bootstrap_would_flatter(run: Run) -> bool:
+    """It leaves about a third of the optimism in, which matters where much of the fit is noise."""
+    totals, terms = run.dataset.sample.class_totals(), max(len(run.terms), 1)
+    shares = totals / totals.sum()
+    null = totals @ np.log(shares)
+    if run.fit.kind == "one_vs_all":
+        null += (totals.sum() - totals) @ np.log1p(-shares)
+    # The likelihood-ratio statistic of pure noise is about 1 for each coefficient.
+    per_coefficient = 2 * (run.fit.log_likelihood - null) / (terms * len(run.scores))
+    return bool(totals.min() < _FEW_EVENTS * terms or per_coefficient < _CLEAR_SIGNAL)
 
 
 def _refit_cost(run: Run) -> float:
@@ -51,7 +73,7 @@ def _refit_cost(run: Run) -> float:
     if options.solver != "auto":
         return overhead + fitted.iterations * (3e4 + rows * vectors * (size + 20))
     cost = vectors * (5e5 + rows * size * (10 + size / 10) + size**3 / 5)
-    if options.l2 == "auto" or (run.separating and vectors > 1):
+    if run.procedure.method.l2 == "auto" or (run.separating and vectors > 1):
         return overhead + _SEARCH_COST * cost
     if vectors > 1 and options.l2 is None:
         # The smaller the smallest class, the more resamples separate and search for a penalty.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from model_core.data.baseline import baseline_table
 from model_core.data.dataset import Dataset
-from model_core.metrics.assessment import ENOUGH_EVENTS, assess, assess_subgroups
+from model_core.metrics.assessment import ENOUGH_EVENTS, assess, assess_subgroups, threshold_notices
 from model_core.metrics.curves import plot_data
 from model_core.metrics.scored import Scored, class_log_odds
 from model_core.model.evidence import Evaluation
@@ -17,13 +17,14 @@ from model_core.values.names import listing
 def evaluate(model: Model, dataset: Dataset) -> Evaluation:
     """`dataset` holds the rows that the model can score; its flow accounts for the others."""
     scored = score_dataset(model, dataset)
+    assessed = assess(scored)
     return Evaluation(
-        **dict(assess(scored)),
+        **dict(assessed),
         **plot_data(scored),
         data=dataset.flow,
         subgroups=assess_subgroups(scored, dataset.subgroups),
         baseline=baseline_table(dataset),
-        notices=[*dataset.notices, *too_few_outcomes(scored)],
+        notices=[*dataset.notices, *too_few_outcomes(scored), *threshold_notices(assessed)],
     )
 
 

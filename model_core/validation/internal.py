@@ -10,13 +10,13 @@ import numpy as np
 
 from model_core.arrays import Floats
 from model_core.metrics.assessment import assess, assess_subgroups
-from model_core.metrics.figures import Figures, figures
+from model_core.metrics.figures import Figures, areas, figures
 from model_core.metrics.scored import Scored
 from model_core.model.evidence import Corrected, Validation
 from model_core.parallel import map_blocks
 from model_core.sample.resampling import Plan
 from model_core.sample.sample import Grouping
-from model_core.validation.optimism import as_corrected, without_optimism
+from model_core.validation.optimism import as_corrected, mean_figures, without_optimism
 
 _NOT_VALIDATED = "Not validated. Apparent figures come from the fitted rows, and are too good."
 _BATCH_CELLS = 1 << 16  # of scores: enough to spread the cost of each numpy call, and in cache
@@ -56,18 +56,21 @@ def validate(
 
     def resamples() -> Iterator[Floats]:
         for done, weights in enumerate(plan.draw(scored.sample)):
-            progress(done / plan.resamples)
+            progress(done / len(plan))
             yield weights
 
-    method = _bootstrap if plan.method == "bootstrap" else _cross_validate
-    corrected = method(scored, resamples(), refitting, tally)
-    if 2 * tally["failed"] > plan.resamples:
+    if plan.method == "bootstrap":
+        corrected = _bootstrap(scored, resamples(), refitting, tally)
+    else:
+        corrected = _cross_validate(scored, resamples(), refitting, tally, plan)
+    if 2 * tally["failed"] > len(plan):
         corrected = None
     return Validation(
         method=plan.method,
         note=_note(plan, tally, is_corrected=corrected is not None),
         seed=plan.seed,
         resamples=plan.resamples,
+        repeats=plan.repeats,
         resamples_separated=tally["separated"],
         resamples_missing_category=tally["missing_category"],
         resamples_failed=tally["failed"],
@@ -90,8 +93,7 @@ def _bootstrap(
         tested = figures(scored, log_odds, scored.sample.weights, errors=False)
         return _count(refits), [(trained, tested)]
 
-    size = min(max(_BATCH_CELLS // scored.log_odds.size, 1), refitting.most_at_once)
-    batches = map(np.array, iter(lambda: list(islice(resamples, size)), []))
+    batches = _batches(resamples, _batch_size(scored, refitting))
     pairs = []
     while some := list(islice(batches, refitting.batches_at_once)):
         for counts, found in map_blocks(try_out, some):
@@ -110,21 +112,46 @@ def _bootstrap(
 
 
 def _cross_validate(
-    scored: Scored, resamples: Iterator[Floats], refitting: Refitting, tally: Counter[str]
+    scored: Scored,
+    resamples: Iterator[Floats],
+    refitting: Refitting,
+    tally: Counter[str],
+    plan: Plan,
 ) -> Corrected | None:
     """Each row is scored by the fit that left it out, and the figures come from all such scores."""
-    held_out = np.full_like(scored.log_odds, np.nan)
-    for weights in resamples:
-        (refit,) = refitting.refit(weights[None])
-        tally += _count([refit])
-        if refit.log_odds is not None:
-            np.copyto(held_out, refit.log_odds, where=weights == 0)
-    pooled = replace(scored, log_odds=held_out).take(np.flatnonzero(~np.isnan(held_out[0])))
-    # A lone event is never held out, and the rows that are left would flatter the model.
-    if np.count_nonzero(pooled.sample.class_totals()) < 2:
-        return None
-    found = _figures(pooled)
-    return as_corrected(found.overall, found.per_class, scored.classes)
+    by_repeat, by_fold = [], []
+    size = _batch_size(scored, refitting)
+    for _ in range(plan.repeats):
+        held_out = np.full_like(scored.log_odds, np.nan)
+        for weights in _batches(islice(resamples, plan.resamples), size):
+            tally += _count(refits := refitting.refit(weights))
+            for refit, own in zip(refits, weights, strict=True):
+                if refit.log_odds is not None:
+                    np.copyto(held_out, refit.log_odds, where=own == 0)
+                    if plan.auc_by_fold:
+                        fold = replace(scored, log_odds=held_out).take(np.flatnonzero(own == 0))
+                        by_fold.append(areas(fold))
+        pooled = replace(scored, log_odds=held_out).take(np.flatnonzero(~np.isnan(held_out[0])))
+        # A lone event is never held out, and the rows that are left would flatter the model.
+        if np.count_nonzero(pooled.sample.class_totals()) < 2:
+            return None
+        by_repeat.append(_figures(pooled))
+    overall = mean_figures([found.overall for found in by_repeat])
+    per_class = mean_figures([found.per_class for found in by_repeat])
+    if by_fold:
+        is_defined = np.isfinite(by_fold)
+        aucs = np.sum(by_fold, axis=0, where=is_defined) / is_defined.sum(axis=0)
+        overall["auc"] = np.array([aucs.sum(where=np.isfinite(aucs)) / np.isfinite(aucs).sum()])
+        per_class |= {} if scored.binary else {"auc": aucs[None]}
+    return as_corrected(overall, per_class, scored.classes)
+
+
+def _batch_size(scored: Scored, refitting: Refitting) -> int:
+    return min(max(_BATCH_CELLS // scored.log_odds.size, 1), refitting.most_at_once)
+
+
+def _batches(resamples: Iterator[Floats], size: int) -> Iterator[Floats]:
+    return map(np.array, iter(lambda: list(islice(resamples, size)), []))
 
 
 def _figures(scored: Scored) -> Figures:
@@ -145,6 +172,8 @@ def _note(plan: Plan, tally: Counter[str], *, is_corrected: bool) -> str:
         if plan.method == "bootstrap"
         else f"Corrected by {plan.resamples:,}-fold cross-validation, pooling the held-out rows"
     )
+    how += f", {plan.repeats} times over" if plan.repeats > 1 else ""
+    how += ", with the AUC averaged over folds" if plan.auc_by_fold else ""
     sentences = [f"{how}; the whole fit was repeated in each.", plan.reason]
     if count := tally["separated"]:
         sentences.append(f"The outcome was separated in {count:,}, and handled as in training.")

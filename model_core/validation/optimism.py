@@ -27,6 +27,10 @@ def without_optimism(apparent: Named, trained: Sequence[Named], tested: Sequence
     return corrected
 
 
+def mean_figures(repeats: Sequence[Named]) -> Named:
+    return {name: _mean_of_defined(np.array([one[name] for one in repeats])) for name in repeats[0]}
+
+
 def _mean_of_defined(figures: Floats) -> Floats:
     """Over the first axis. NaN unless half are defined: fewer would be a biased selection."""
     defined = np.isfinite(figures)

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable
 
-from model_core.values.numbers import plain_number
+from model_core.values.numbers import DIGIT_CODE, plain_number
 
 # East Asian keyboards type ASCII at double width.
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
@@ -12,23 +12,29 @@ _MOST_DIGITS = 35
 # The keys of (no, yes).
 YES_NO_PAIRS = (("0", "1"), ("false", "true"), ("no", "yes"))
 ANSWERS = {key: position for pair in YES_NO_PAIRS for position, key in enumerate(pair)}
+INITIALS = {word[0]: word for word in ANSWERS if word.isalpha()}
 _EVENT_PAIRS = (*YES_NO_PAIRS, ("-1", "1"), ("negative", "positive"), ("absent", "present"))
 
 
 def level_text(value: str | float) -> str:
-    """A level's tidy spelling: 1, 1.0 and " 1 " all give "1". A code such as 1E5 stays as it is."""
+    """A level's tidy spelling: 1, 1.0 and " 1 " all give "1". Codes such as 0117 and 1E5 stay."""
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, str):
         text = " ".join(unicodedata.normalize("NFC", value).split())
         text = text if text.isascii() else text.translate(_FULL_WIDTH)
-        number = plain_number(text)
+        number = level_number(text)
         if number is None or "e" in text.lower() or len(text.strip("+-.")) > _MOST_DIGITS + 1:
             return text
         value = number
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return str(value)
+
+
+def level_number(level: str) -> float | None:
+    """The number that a level is, unless it is a code whose digits a number would lose."""
+    return None if DIGIT_CODE.match(level) else plain_number(level)
 
 
 def level_key(value: str | float) -> str:
@@ -43,7 +49,7 @@ def event_pair(levels: Iterable[str]) -> tuple[str, str] | None:
 
 
 def are_numbers(levels: Iterable[str]) -> bool:
-    return all(plain_number(level) is not None for level in levels)
+    return all(level_number(level) is not None for level in levels)
 
 
 def sort_levels(levels: Iterable[str]) -> tuple[str, ...]:

@@ -2,23 +2,30 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping
+from string import ascii_lowercase
 
 from model_core.values.levels import level_key
 
 _DASHES = frozenset({"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}"})
-_SIGNS = frozenset({"", "?", "??", ".", "..", "*", "nan", "<na>", "nat", "\\n"})
+_SIGNS = frozenset({"", "?", "??", ".", "..", "*", "nan", "<na>", "nat", "\\n"}) | {
+    f".{letter}"
+    for letter in ascii_lowercase + "_"  # the kinds of missing in Stata and SAS
+}
 _SHEET_ERRORS = frozenset(
     {"#n/a", "#na", "#nv", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
 )
 # In a category these may also be a real level: North America, sodium, "not applicable".
 ABBREVIATIONS = frozenset({"na", "n/a", "n.a.", "n.a", "null", "(null)"})
 # In a category these are answers in their own right.
+_NOTHING = frozenset({"none", "nil"})
 _WORDS = frozenset(
-    {"none", "nil", "missing", "unknown", "unk", "nd", "n/d", "n.d.", "nk", "k.a."}
+    {"missing", "unknown", "unk", "nd", "n/d", "n.d.", "nk", "k.a."}
     | {f"not {w}" for w in ("available", "applicable", "done", "known", "measured", "recorded")}
 )
 # Among numbers, all of them are missing.
-MARKERS = _DASHES | _SIGNS | _SHEET_ERRORS | ABBREVIATIONS | _WORDS
+MARKERS = _DASHES | _SIGNS | _SHEET_ERRORS | ABBREVIATIONS | _WORDS | _NOTHING
+# As levels, these say that the answer is not known.
+UNKNOWNS = ABBREVIATIONS | _WORDS
 
 _SHORT_CODE = re.compile(r"[A-Z][A-Za-z]")
 _COMMON_SHARE = 0.1

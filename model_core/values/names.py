@@ -60,6 +60,14 @@ def listing(items: Sequence[object], most: int = 20) -> str:
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
+def in_words(items: Sequence[str], joint: str) -> str:
+    return f"{', '.join(items[:-1])} {joint} {items[-1]}" if len(items) > 1 else items[0]
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
 def named_twice(option: str, name: str) -> InvalidInput:
     message = f"`{option}` names `{name}` twice, in different spellings. Keep one."
     return InvalidInput.about(option, "invalid_option", message)

@@ -31,6 +31,10 @@ _TYPESET = str.maketrans(
     {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"}
 )
 _LONGEST = 400
+# Whole numbers from here up are codes: a float may not hold all their digits.
+LONG_CODE = 10**15
+# Digits that a float would not give back: a leading zero, or too many of them.
+DIGIT_CODE = re.compile(r"^(?:0[0-9]+|[0-9]{16,})$")
 
 
 def plain_number(text: str) -> float | None:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_core.arrays import Floats
-from model_core.values.levels import are_numbers, level_key
+from model_core.values.levels import are_numbers, level_key, level_number
 from model_core.values.markers import MARKERS
 from model_core.values.numbers import parse_number, plain_number
 from model_core.values.python_values import plain
@@ -46,8 +46,12 @@ class Vocabulary:
         self.numbers = {
             number: self._by_key.get(level_key(number), value)
             for key, value in self._by_key.items()
-            if (number := plain_number(key)) is not None
+            if (number := (level_number if positions else plain_number)(key)) is not None
         }
+        # Codes such as 0117 and 18-digit ones are matched digit for digit.
+        self.has_codes = any(
+            plain_number(p) is not None and not are_numbers([p]) for p in positions
+        )
         self.expects_numbers = are_numbers(positions)
         self._numbers, self._values = np.array(
             [*sorted(self.numbers.items()), (np.inf,) * 2]
@@ -65,10 +69,12 @@ class Vocabulary:
         """One value. Text is a level or a code, never a measurement: "63" is not 63."""
         if not isinstance(cell, str | int | float):
             cell = plain(cell)
+        if self.has_codes and type(cell) is int and cell < 10**100:
+            cell = str(cell)
         if isinstance(cell, str | bool):
             if (value := self._by_key.get(key := level_key(cell))) is not None:
                 return value
-            number = plain_number(key)
+            number = level_number(key) if self.has_codes else plain_number(key)
             return UNREADABLE if number is None else self.numbers.get(number, UNREADABLE)
         if cell is None or (isinstance(cell, float) and math.isnan(cell)):
             return MISSING
@@ -79,11 +85,11 @@ class Vocabulary:
     def read_all(self, cells: Cells) -> Cells:
         """`read` of each cell, by quicker ways where they allow. The cells are never changed."""
         if isinstance(cells, np.ndarray) and cells.ndim == 1:
-            if cells.dtype.kind in "iuf":
+            if cells.dtype.kind == "f" or (cells.dtype.kind in "iu" and not self.has_codes):
                 return self.read_numbers(cells)
             if cells.dtype.kind == "b":
                 return np.where(cells, self.read(True), self.read(False))
-            cells = cells.tolist() if cells.dtype.kind == "U" else cells
+            cells = cells.tolist() if cells.dtype.kind in "iuU" else cells
         with suppress(KeyError, TypeError, OverflowError):
             if self._has_levels:
                 if not self._mistakes_booleans or _BOOLEANS.isdisjoint(map(type, cells)):

@@ -42,7 +42,9 @@ def model_view(found: Version, model: Model) -> ModelView:
 def input_view(spec: Input) -> InputView:
     low, high = (None if abs(end) == LARGEST_VALUE else end for end in allowed_range(spec))
     return InputView(
-        **spec.model_dump(include={"name", "type", "unit", "description", "missing_values"}),
+        **spec.model_dump(
+            include={"name", "type", "unit", "description", "missing_values", "merge"}
+        ),
         levels=spec.levels or None,
         reference=spec.levels[spec.reference_position()] if spec.levels else None,
         min=low,

@@ -25,7 +25,7 @@ from service.store.uploads import Upload
 # The web process parses this much in a few milliseconds. More goes to a worker.
 SMALL_BODY_BYTES = 1 << 20
 MAX_JSON_TABLE_BYTES = 512 << 20
-_TEXT_FIELDS = {"name", "target", "model", "delimiter", "decimal", "encoding", "sheet"}
+_TEXT_FIELDS = {"name", "target", "counts", "model", "delimiter", "decimal", "encoding", "sheet"}
 
 
 def declared_length(request: Request) -> int | None:

@@ -46,6 +46,9 @@ def train(
     categorical: Annotated[
         list[str] | None, Option(help="A column of numbers that are categories. Repeatable.")
     ] = None,
+    accept: Annotated[
+        list[str] | None, Option(help="A column whose values are taken as they are. Repeatable.")
+    ] = None,
     l2: Annotated[str | None, Option("--lambda", help="The ridge penalty, or `auto`.")] = None,
     missing: Annotated[Literal["drop", "impute"] | None, Option()] = None,
     validation: Annotated[
@@ -68,6 +71,7 @@ def train(
         features=feature,
         exclude=exclude,
         categorical=categorical,
+        accept=accept,
         missing=missing,
         validation=validation,
         threshold=threshold,

@@ -6,7 +6,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from service.cli.terminal import say, show_table
+from service.cli.terminal import printable, say, show_table
+from service.error_text import remedy_lines
 
 if TYPE_CHECKING:
     from model_core.model.evidence import Evaluation, RowFlow, Subgroups, Validation
@@ -68,6 +69,8 @@ def scored_file(scored: ScoredFile) -> None:
     """On stderr, as stdout may hold the file."""
     summary = f"Scored {scored.rows_scored:,} rows with version {scored.version}"
     print(f"{summary}, as prediction {scored.id}.", file=sys.stderr)
+    for notice in scored.notices:
+        print(f"Notice: {printable(notice)}", file=sys.stderr)
     if scored.rows_refused:
         print(f"Refused {scored.rows_refused:,}: see the `error` column.", file=sys.stderr)
 
@@ -148,6 +151,8 @@ def _subgroups(subgroups: Subgroups) -> None:
 def _notices(notices: Iterable[Notice]) -> None:
     for notice in notices:
         say(f"Notice: {notice.message}")
+        for line in remedy_lines(notice.remedies):
+            say(line)
 
 
 def _by_class(values: dict[str, Any]) -> dict[str, dict[str, float]]:

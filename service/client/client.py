@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import time
@@ -42,6 +43,8 @@ class ScoredFile:
     version: int
     rows_scored: int
     rows_refused: int
+    notices: tuple[str, ...] = ()
+    """How the file was read, such as which sheets or rows were passed over."""
 
 
 class Client:
@@ -130,7 +133,9 @@ class Client:
                 raise ServiceError.of_response(response)
             output.writelines(response.iter_bytes())
         counts = (headers[f"X-{name}"] for name in ("Model-Version", "Rows-Scored", "Rows-Refused"))
-        return ScoredFile(headers["X-Prediction-Id"], *map(int, counts))
+        version, scored, refused = map(int, counts)
+        notices = tuple(notice["message"] for notice in json.loads(headers.get("X-Notices", "[]")))
+        return ScoredFile(headers["X-Prediction-Id"], version, scored, refused, notices)
 
     def evaluate(self, model: str, data: Data, **options: Any) -> replies.Evaluation:
         """Performance on other patients, whose outcomes are known."""

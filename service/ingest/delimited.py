@@ -2,24 +2,29 @@
 
 import csv
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
 import numpy as np
 import polars as pl
 
+from model_core.data.faults import Fault, cell_error, row_error
+from model_core.data.headers import column_names
+from model_core.data.identifiers import names_people
 from model_core.data.preview_records import Reading
 from model_core.data.series import marks_shown
-from model_core.data.table import Table, cell_error, check_size
-from model_core.errors import MAX_PROBLEMS, InvalidInput, LimitExceeded, Problem
+from model_core.data.table import Table, check_size
+from model_core.errors import MAX_PROBLEMS, LimitExceeded
 from model_core.values.markers import is_marker
-from model_core.values.numbers import PLAIN, Mark
+from model_core.values.names import Names, plural
+from model_core.values.numbers import DIGIT_CODE, PLAIN, Mark, plain_number
 from service.ingest.format_options import FormatOptions
-from service.ingest.layout import HEAD_ROWS, Row, build_table, filled, find_header, is_note
+from service.ingest.formats import SIGNATURE_BYTES, refuse_other_formats
+from service.ingest.layout import HEAD_ROWS, Row, build_table, filled, find_header, titles
 from service.ingest.polars_csv import Dialect, IrregularError, read_regular
-from service.ingest.refusals import unknown_encoding, unreadable
+from service.ingest.refusals import unknown_encoding
 from service.ingest.text import Text
 
 _LONGEST_LINE = 8 << 20
@@ -33,19 +38,22 @@ _LONGEST_CELL = 1 << 20
 csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
 
 
-def read_delimited(text: Text, options: FormatOptions, *, verbatim: bool) -> Table:
+def read_delimited(
+    text: Text, options: FormatOptions, categories: Collection[str], *, verbatim: bool
+) -> Table:
     if not _has(text, b"\n"):
         text = bytes(text).replace(b"\r", b"\n")
     if b"\0" in text[:_HEAD_BYTES]:
         raise unknown_encoding()
-    if re.match(rb"\s*<(\?xml|!doctype|html|table)", text, re.I):
-        raise unreadable("The file is not a table in a known format. Save it as CSV or xlsx.")
+    refuse_other_formats(text[:SIGNATURE_BYTES])  # it may have been UTF-16 until now
     delimiter = options.delimiter
     if hint := _SEP_LINE.match(text):  # a spreadsheet neither shows nor counts this line
         delimiter, text = delimiter or hint[1].decode(), text[hint.end() :]
-    delimiter = delimiter or max(_DELIMITERS, key=lambda choice: _regularity(text, choice))
+    delimiter = delimiter or _find_delimiter(text)
 
     head = list(islice(_records(text, delimiter), HEAD_ROWS))
+    if _has_row_names(head, text):
+        head[0].insert(0, "")
     header = find_header(head)
     headers, width = head[header], len(head[header])
     check_size(0, width, "file")
@@ -55,19 +63,32 @@ def read_delimited(text: Text, options: FormatOptions, *, verbatim: bool) -> Tab
     # polars takes a point for a decimal mark even when told that the mark is a comma.
     direct = not verbatim and (decimal == "." or not _has(text, b"."))
     numbers = _number_columns(sample, decimal) if direct else {}
+    names = list(column_names(headers))
+    for name in filter(None, map(Names(names).find, categories)):
+        numbers.pop(names.index(name), None)
 
     columns = matrix = None
     if delimiter != " ":
         dialect = Dialect(delimiter, width, numbers, decimal == "," and delimiter != ",")
         with suppress(IrregularError):
             columns, matrix = read_regular(text, _end_of(head[: header + 1], text), dialect)
-    columns = columns or _read_irregular(text, delimiter, header, headers)
+    columns, faults = (
+        (columns, []) if columns else _read_irregular(text, delimiter, header, headers)
+    )
+    reading = Reading(
+        format="text",
+        delimiter=delimiter,
+        decimal=decimal,
+        header_row=header + 1,
+        skipped_rows=titles(head, header),
+    )
     return build_table(
         headers,
         columns,
         np.arange(len(columns[0])) + header + 2,
+        reading,
+        faults,
         matrix=matrix,
-        reading=Reading(format="text", delimiter=delimiter, decimal=decimal, header_row=header + 1),
         decimal_is_certain=delimiter == "," and decimal == ".",
         parsed_markers=frozenset(marker.strip().casefold() for marker in numbers.values()),
     )
@@ -113,6 +134,36 @@ def _records(text: Text, delimiter: str) -> Iterator[list[str]]:
         ) from None
 
 
+def _find_delimiter(text: Text) -> str:
+    best = max(_DELIMITERS, key=lambda choice: _regularity(text, choice))
+    # R separates with spaces by default. Then no other delimiter cuts the header.
+    first, second, *_ = (*islice(_lines(text[:_HEAD_BYTES], "replace"), 2), "", "")
+    is_spaced = re.fullmatch(r'("[^"]*"|[^\s",;|]+)( +("[^"]*"|[^\s",;|]+))+\s*', first.lstrip(" "))
+    cells = second.split()
+    return (
+        " "
+        if is_spaced and len(cells) > 1 and any(map(plain_number, cells)) and best not in second
+        else best
+    )
+
+
+def _has_row_names(head: Sequence[Row], text: Text) -> bool:
+    """R's `write.table` starts each row with its name, and gives that column no header."""
+    rows = [row for row in head[1:] if filled(row)]
+    if not rows or len(head[0]) < 2 or {len(row) for row in rows} != {len(head[0]) + 1}:
+        return False
+    names = [row[0] for row in rows]
+    if len(set(names)) < len(names) or not any(row[-1].strip() for row in rows):
+        return False
+    # Otherwise the first column may be the user's own, and a header or a quote be missing.
+    first_row = list(islice(_lines(text[:_HEAD_BYTES], "replace"), 2))[-1]
+    is_quoted = first_row.startswith('"') and first_row.count('"') < 2 * len(rows[0])
+    is_counted = names == [str(number) for number in range(1, len(names) + 1)] and len(names) > 4
+    return (is_quoted and names[0].isdigit()) or (
+        (is_quoted or is_counted) and not names_people(head[0][0])
+    )
+
+
 def _regularity(text: Text, delimiter: str) -> int:
     """How many of the first rows this delimiter cuts into the same number of cells."""
     try:
@@ -137,50 +188,58 @@ def _number_columns(sample: Sequence[Row], decimal: Mark | None) -> dict[int, st
     for position, column in enumerate(zip(*sample, strict=True)):
         cells = set(column) - {""}
         others = {cell for cell in cells if not plain.fullmatch(cell.lstrip(" "))}
-        if len(others) <= 1 and others != cells and all(map(is_marker, others)):
+        is_code = any(DIGIT_CODE.match(cell) for cell in cells)
+        if len(others) <= 1 and others != cells and all(map(is_marker, others)) and not is_code:
             found[position] = others.pop() if others else ""
     usual = next(filter(None, found.values()), "")
     return {position: marker or usual for position, marker in found.items()}
 
 
-def _read_irregular(text: Text, delimiter: str, header: int, headers: Row) -> list[pl.Series]:
-    width = len(headers)
-    records = _even_rows(_records(text, delimiter), header, headers)
+def _read_irregular(
+    text: Text, delimiter: str, header: int, headers: Row
+) -> tuple[list[pl.Series], list[Fault]]:
+    width, ragged = len(headers), defaultdict[int, list[int]](list)
+    records = _even_rows(_records(text, delimiter), header, headers, delimiter, ragged)
     schema = {str(position): pl.String for position in range(width)}
     frames, count = [pl.DataFrame(schema=schema)], 0
     while batch := list(islice(records, _BATCH_CELLS // width + 1)):
         check_size(count := count + len(batch), width, "file")
+        # So many mean another delimiter, and padding them all would only take memory.
+        if sum(map(len, ragged.values())) > max(MAX_PROBLEMS, count / 2):
+            raise row_error(_ragged_faults(ragged, width))
         frames.append(pl.DataFrame(list(zip(*batch, strict=True)), schema=schema, orient="col"))
-    return [series.replace("", None) for series in pl.concat(frames)]
+    return [series.replace("", None) for series in pl.concat(frames)], _ragged_faults(ragged, width)
 
 
-def _even_rows(records: Iterator[list[str]], header: int, headers: Row) -> Iterator[Row]:
-    """The rows below the header, all of its width. Ragged ones are refused at the end."""
+def _ragged_faults(ragged: dict[int, list[int]], width: int) -> list[Fault]:
+    message = (
+        "The row has {}, but the header has {}. Add or remove cells, put quotes around any cell "
+        "that holds the delimiter, or set `delimiter`."
+    )
+    return [
+        Fault("ragged_rows", None, message.format(plural(cells, "cell"), width), np.array(numbers))
+        for cells, numbers in ragged.items()
+    ]
+
+
+def _even_rows(
+    records: Iterator[list[str]],
+    header: int,
+    headers: Row,
+    delimiter: str,
+    ragged: dict[int, list[int]],
+) -> Iterator[Row]:
+    """The rows below the header, all of its width. `ragged` gets the others' numbers, by length."""
     width = len(headers)
     named = max(position for position, name in enumerate(headers, 1) if name.strip())
-    problems: list[Problem] = []
-    notes: list[Problem] = []  # short rows, which are faults unless they end the file
-    usual, gap = 0, False
+    usual = 0
     for number, row in enumerate(islice(records, header + 1, None), header + 2):
         if not filled(row):
-            gap = True
             yield [""] * width
             continue
-        usual = usual or len(row)
         # Some programs end every line but the header with a delimiter, or only the header.
-        fits = len(row) == width or (len(row) == usual >= named and not filled(row[width:]))
-        if fits:
-            problems += notes
-            notes, gap = [], False
-            yield row if len(row) == width else (row + [""] * width)[:width]
-            continue
-        message = (
-            f"Row {number} has {len(row)} cells, but the header has {width}. Add or remove cells, "
-            "put quotes around any cell that holds the delimiter, or set `delimiter`."
-        )
-        (notes if gap and is_note(row) else problems).append(Problem("file", message, row=number))
-        if len(problems) + len(notes) >= MAX_PROBLEMS:
-            problems += notes
-            break
-    if problems:
-        raise InvalidInput("ragged_rows", problems[0].message, problems)
+        usual = usual or len(row)
+        if not (len(row) == width or (len(row) == usual >= named and not filled(row[width:]))):
+            ragged[len(row)].append(number)
+            row = [*row[: width - 1], delimiter.join(row[width - 1 :])]  # no cell is lost
+        yield row if len(row) == width else (row + [""] * width)[:width]

@@ -9,9 +9,11 @@ import numpy as np
 import polars as pl
 from pydantic_core import from_json
 
+from model_core.data.faults import Fault, row_error
 from model_core.data.preview_records import Reading
 from model_core.data.series import to_series
-from model_core.data.table import Table, cell_error, check_size, columns_of, typed_columns
+from model_core.data.table import Table, check_size, columns_of, typed_columns
+from model_core.errors import MAX_PROBLEMS
 from service.ingest.layout import build_table
 from service.ingest.refusals import no_rows
 
@@ -19,7 +21,8 @@ _BATCH_ROWS = 2_000
 
 
 def read_json_lines(text: bytes) -> Table:
-    objects = _objects(text)
+    broken: list[int] = []
+    objects, faults = _objects(text, broken), list[Fault]()
     parts: list[dict[str, pl.Series]] = []
     numbers = []
     names: dict[str, None] = {}
@@ -29,19 +32,27 @@ def read_json_lines(text: bytes) -> Table:
         columns = columns_of([row for _, row in batch], "file")
         names |= dict.fromkeys(columns)
         check_size(count := count + len(batch), len(names), "file")
-        parts.append(typed_columns(columns, numbers[-1], in_file=True))
-    if not names:
-        raise no_rows()
+        typed, nested = typed_columns(columns, numbers[-1], in_file=True)
+        parts.append(typed)
+        faults += nested
+        if len(broken) > max(MAX_PROBLEMS, count / 2):
+            break
+    if broken:
+        message = "Each line, or each item of the list, must be one valid JSON object."
+        faults.append(Fault("unreadable_file", None, message, np.array(broken)))
+    if not names or len(broken) > max(MAX_PROBLEMS, count / 2):
+        raise row_error(faults[-1:]) if broken else no_rows()
     joined = [
         _join([part.get(name, pl.Series()) for part in parts], list(map(len, numbers)))
         for name in names
     ]
     return build_table(
-        list(names), joined, np.concatenate(numbers), reading=Reading(format="jsonl")
+        list(names), joined, np.concatenate(numbers), Reading(format="jsonl"), faults
     )
 
 
-def _objects(text: bytes) -> Iterator[tuple[int, dict[str, Any]]]:
+def _objects(text: bytes, broken: list[int]) -> Iterator[tuple[int, dict[str, Any]]]:
+    """A row that is no object comes as an empty one, and `broken` gets its number."""
     rows: Iterator[tuple[int, Any]]
     if text[:1_000].lstrip().startswith(b"["):
         rows = enumerate(_parse(text) or [None], 1)
@@ -50,9 +61,8 @@ def _objects(text: bytes) -> Iterator[tuple[int, dict[str, Any]]]:
         rows = ((number, _parse(line)) for number, line in lines if line.strip())
     for number, row in rows:
         if not isinstance(row, dict):
-            message = "Each line, or each item of the list, must be one valid JSON object."
-            raise cell_error("unreadable_file", "file", message, np.array([number]), in_file=True)
-        yield number, row
+            broken.append(number)
+        yield number, row if isinstance(row, dict) else {}
 
 
 def _parse(text: bytes) -> Any:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -9,7 +10,10 @@ import numpy as np
 import polars as pl
 
 from model_core.arrays import Ints, Mask
-from model_core.data.table import Table, cell_error, check_size, column_names
+from model_core.data.faults import Fault
+from model_core.data.headers import column_names, made_up
+from model_core.data.preview_records import Reading
+from model_core.data.table import Table, check_size
 from model_core.errors import InvalidInput
 from model_core.values.markers import is_marker
 from model_core.values.numbers import parse_number
@@ -20,6 +24,7 @@ Row = Sequence[str]
 HEAD_ROWS = 100
 _MOST_TITLES = 30
 _MOST_NOTES = 10
+_WORD = re.compile(r"(?<![\w-])[^\W\d]{2,}(?![\w-])|[^\W\d]\s|[^\W\x00-\x7f]")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt|mean|average|合计|总计", re.IGNORECASE)
 
 
@@ -86,29 +91,54 @@ def _filled_cells(row: Sequence[Any]) -> list[Any]:
 
 
 def is_note(row: Sequence[Any]) -> bool:
-    """Whether a row is one cell of words, as under a printed table."""
+    """Whether a row is one cell of words, as under a printed table. `P0412` is a patient."""
     cells = _filled_cells(row)
-    return len(cells) == 1 and isinstance(cells[0], str) and not _is_number(cells[0])
+    return len(cells) == 1 and isinstance(cells[0], str) and bool(_WORD.search(cells[0]))
 
 
-def build_table(headers: Row, columns: Sequence[pl.Series], rows: Ints, **known: Any) -> Table:
+def titles(head: Sequence[Row], header: int) -> list[int]:
+    """The numbers, from 1, of the rows above the header that hold anything."""
+    return [number for number, row in enumerate(head[:header], 1) if filled(row)]
+
+
+def build_table(
+    headers: Row,
+    columns: Sequence[pl.Series],
+    rows: Ints,
+    reading: Reading,
+    faults: Sequence[Fault] = (),
+    **known: Any,
+) -> Table:
     """A table from the cells below the header. `known` holds the rest of `Table`'s fields."""
     check_size(len(rows), len(columns), "file")
-    names, unnamed = column_names(headers, "file")
+    names = column_names(headers)
     frame = pl.DataFrame(dict(zip(names, columns, strict=True)))
-    if (blank := _blank_rows(frame)).any():
+    blank = _blank_rows(frame)
+    for fault in faults:
+        blank &= ~np.isin(rows, fault.rows)
+    if blank.any():
         frame, rows = frame.filter(~blank), rows[~blank]
         known.pop("matrix", None)
     end = _end_of_table(frame, rows)
     if not end or not frame.width:
         raise no_rows()
-    first = _filled_cells(frame.row(end - 1))[0]
+    notes, rows = rows[end:], rows[:end]
+    faults = [replace(f, rows=own) for f in faults if (own := np.setdiff1d(f.rows, notes)).size]
+    first = next(iter(_filled_cells(frame.row(end - 1))), None)
     if isinstance(first, str) and _TOTAL.fullmatch(first.strip()) and _occurs_once(frame, first):
         message = "The last row looks like a total, not a patient. Remove it."
-        raise cell_error("total_row", "file", message, rows[end - 1 : end], in_file=True)
-    frame = frame.head(end)
-    kept = [s for s in frame if s.name not in unnamed or not blank_cells(s).all()]
-    return Table(pl.DataFrame(kept), rows[:end], from_file=True, unnamed=unnamed, **known)
+        faults.append(Fault("total_row", None, message, rows[-1:]))
+    kept = [s for s in frame.head(end) if names[s.name] or not blank_cells(s).all()]
+    skipped = (*reading.skipped_rows, *notes.tolist())
+    return Table(
+        pl.DataFrame(kept),
+        rows,
+        from_file=True,
+        reading=reading.model_copy(update={"skipped_rows": skipped}),
+        headers=made_up(names),
+        faults=faults,
+        **known,
+    )
 
 
 def _occurs_once(frame: pl.DataFrame, text: str) -> bool:

@@ -114,10 +114,13 @@ def _parts(text: Text, start: int, dialect: Dialect) -> list[_Part]:
 
 def _load(text: Text, part: _Part) -> bytes:
     """Starts at the previous line end, so that polars never mistakes a row for a gzip header."""
-    return take(text, slice(part.span.start - 1, part.span.stop))
+    data = take(text, slice(part.span.start - 1, part.span.stop))
+    return data if data.endswith(b"\n") else data + b"\n"  # or a last, empty cell would not count
 
 
 def _read_part(data: bytes, part: _Part, dialect: Dialect) -> dict[int, pl.Series]:
+    if part.quotes and not _quotes_enclose_cells(data, dialect.delimiter):
+        raise IrregularError
     try:
         columns = _parse(data, dialect, dialect.numbers)
     except IrregularError:
@@ -126,8 +129,6 @@ def _read_part(data: bytes, part: _Part, dialect: Dialect) -> dict[int, pl.Serie
     delimiters, height = part.delimiters, len(columns[0])
     if part.quotes:
         for series in (series for series in columns.values() if series.dtype == pl.String):
-            if series.str.contains(r'^ +"').any():
-                raise IrregularError
             delimiters -= int(series.str.count_matches(dialect.delimiter, literal=True).sum())
     # polars silently pads a short row, so count the delimiters to find one.
     if shortfall := (dialect.width - 1) * height - delimiters:
@@ -135,6 +136,15 @@ def _read_part(data: bytes, part: _Part, dialect: Dialect) -> dict[int, pl.Serie
         if shortfall != (dialect.width - 1) * empty_lines or height < part.lines:
             raise IrregularError
     return columns
+
+
+def _quotes_enclose_cells(data: bytes, delimiter: str) -> bool:
+    """polars makes something of any other quote, where the `csv` module keeps or refuses it."""
+    characters = np.frombuffer(data, np.uint8)
+    quotes = np.flatnonzero(characters == ord('"'))
+    is_edge = np.isin(np.arange(256), list(f'{delimiter}"\r\n'.encode()))
+    outside = np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])
+    return len(quotes) % 2 == 0 and bool(is_edge[characters[outside]].all())
 
 
 def _as_numbers(texts: pl.Series, position: int, dialect: Dialect) -> pl.Series:

@@ -3,14 +3,19 @@
 import gzip
 import re
 import zlib
+from codecs import BOM_UTF8
+from collections.abc import Collection
 from dataclasses import replace
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
+from model_core.data.faults import row_error
 from model_core.data.table import Table
 from service.ingest.delimited import read_delimited
 from service.ingest.format_options import FormatOptions
+from service.ingest.formats import SIGNATURE_BYTES, binary_format, refuse_other_formats
 from service.ingest.json_lines import read_json_lines
+from service.ingest.labelled import read_labelled
 from service.ingest.parquet import read_parquet
 from service.ingest.refusals import check_bytes, unreadable
 from service.ingest.text import Text, as_utf8
@@ -20,27 +25,35 @@ _WORTH_MAPPING = 1 << 20  # bytes
 _JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*["}]')
 
 
-def read_table(path: Path, options: FormatOptions, *, verbatim: bool = False) -> Table:
-    """`verbatim` keeps a text file's cells as they are written, numbers too."""
+def read_table(
+    path: Path, options: FormatOptions, categories: Collection[str] = (), *, verbatim: bool = False
+) -> Table:
+    """A text file keeps the digits of its `categories`, which may be codes such as 0117.
+
+    `verbatim` is for a file that goes back to its sender: every cell stays as it is written, and a
+    faulty row stays too, with its fault.
+    """
     check_bytes(path.stat().st_size)
     with path.open("rb") as file:
-        start = file.read(8)
+        start = file.read(SIGNATURE_BYTES)
     found: dict[str, object] = {}
-    if start.startswith(b"PK\x03\x04"):
-        table = read_workbook(path, "xlsx", options.sheet)
-    elif start.startswith(b"\xd0\xcf\x11\xe0"):
-        table = read_workbook(path, "xls", options.sheet)
-    elif start.startswith(b"PAR1\x15"):
+    if (kind := binary_format(start)) in ("xlsx", "xls"):
+        table = read_workbook(path, kind, options.sheet)
+    elif kind == "parquet":
         table = read_parquet(path)
+    elif kind:
+        table = read_labelled(path, kind, options.encoding)
     else:
         found["gzip"] = packed = start.startswith(b"\x1f\x8b")
-        text, found["encoding"] = as_utf8(
-            _unpack(path) if packed else _load(path), options.encoding
-        )
+        data = _unpack(path) if packed else _load(path)
+        refuse_other_formats(data[:SIGNATURE_BYTES].removeprefix(BOM_UTF8))
+        text, found["encoding"] = as_utf8(data, options.encoding)
         if _JSON_START.match(text):
             table = read_json_lines(bytes(text))
         else:
-            table = read_delimited(text, options, verbatim=verbatim)
+            table = read_delimited(text, options, categories, verbatim=verbatim)
+    if (broken := [fault for fault in table.faults if fault.column is None]) and not verbatim:
+        raise row_error(broken)
     if options.decimal:
         found["decimal"] = options.decimal
     return replace(

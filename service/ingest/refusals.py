@@ -15,8 +15,8 @@ def unreadable(message: str) -> InvalidInput:
 
 def unknown_encoding() -> InvalidInput:
     return unreadable(
-        "The file is not CSV, TSV, xlsx, xls, Parquet or JSON Lines. If it is text, set "
-        "`encoding` or save it as UTF-8."
+        "The file is not CSV, TSV, xlsx, xls, Parquet, JSON Lines, SPSS, Stata or SAS. If it is "
+        "text, set `encoding` or save it as UTF-8."
     )
 
 

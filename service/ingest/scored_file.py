@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from model_core.data.scoring_data import read_values
-from model_core.data.table import Table, free_name
+from model_core.data.headers import free_name
+from model_core.data.preview_records import Reading
+from model_core.data.scoring_data import score_table
+from model_core.data.table import Table
 from model_core.parallel import map_columns
 from model_core.scoring.predictor import Predictions, Predictor
 from model_core.scoring.rules import Finding
@@ -25,9 +27,9 @@ def score_file(
     predictor: Predictor,
     destination: Path,
     threshold: float | None = None,
-) -> Predictions:
+) -> tuple[Predictions, Reading]:
     table = read_table(source, options, verbatim=True)
-    predictions = predictor.score(read_values(table, predictor), threshold)
+    predictions = score_table(table, predictor, threshold)
     added = _results(predictions, predictor.model.outcome.names())
     headers = _defused(pl.Series([*_own_headers(table, list(added)), *added]))
     columns = map_columns(_defused, [*table.columns.values(), *added.values()], len(table.rows))
@@ -36,7 +38,7 @@ def score_file(
         pl.DataFrame([headers]).transpose().write_csv(file, include_header=False)
         body = pl.DataFrame({str(i): series for i, series in enumerate(columns)})
         body.write_csv(file, include_header=False)
-    return predictions
+    return predictions, table.reading
 
 
 def _results(predictions: Predictions, classes: Sequence[str]) -> dict[str, pl.Series]:
@@ -72,7 +74,8 @@ def _own_headers(table: Table, added: Sequence[str]) -> list[str | None]:
     """The added columns keep their names, so a user's column of the same name is renamed."""
     taken = {*table.columns, *added}
     renamed = {name: free_name(f"{name}_original", taken) for name in added}
-    return [None if name in table.unnamed else renamed.get(name, name) for name in table.columns]
+    headers = (table.headers.get(name, name) for name in table.columns)
+    return [renamed.get(header, header) or None for header in headers]
 
 
 def _defused(series: pl.Series) -> pl.Series:

@@ -1,144 +1,130 @@
-"""Excel workbooks."""
+"""Excel workbooks, read as they are shown."""
 
-import re
-from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any, Literal
-from zipfile import ZipFile
+from typing import Any, Literal
 
 import numpy as np
-import polars as pl
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from model_core.data.faults import Fault
+from model_core.data.headers import column_names
 from model_core.data.preview_records import Reading
-from model_core.data.series import cell_text, to_series
+from model_core.data.series import cell_text, to_series, without_false_decimals
 from model_core.data.table import Table
-from model_core.errors import InvalidInput, LimitExceeded
-from model_core.limits import MAX_SHEET_CELLS
-from service.ingest.layout import HEAD_ROWS, build_table, find_header
-from service.ingest.refusals import check_bytes, no_rows, refusing_damage, unreadable
+from model_core.errors import InvalidInput, Remedy
+from service.ingest.layout import HEAD_ROWS, build_table, find_header, is_note, titles
+from service.ingest.refusals import no_rows, refusing_damage, unreadable
+from service.ingest.sheet_display import Cell, Display, xls_display, xlsx_display
+from service.ingest.xlsx_limits import check_archive
 
-_COLUMN = re.compile(rb"""r(?<=\sr)\s*=\s*["']([A-Za-z]+)[0-9]""")
-_HIGH_ROW = re.compile(rb"""r(?<=\sr)\s*=\s*["'][A-Za-z]*([0-9]{4,})""")
-_SPARSE_CELLS = 17_000_000  # any xls sheet, or 1,000 rows of every xlsx column
+Grid = list[list[Any]]
+
+_UNCALCULATED = "#UNCALCULATED"
+_RECALCULATE = (
+    "`{}` holds a formula that has never been calculated. Open the workbook in a spreadsheet "
+    "program and save it, then send it again."
+)
 
 
 def read_workbook(path: Path, kind: Literal["xlsx", "xls"], wanted: str | int | None) -> Table:
     with refusing_damage("workbook"):
         if kind == "xlsx":
-            _check_archive(path)
+            check_archive(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
-            sheet = _choose_sheet(workbook, wanted)
+            sheet, others = _choose_sheet(workbook, wanted)
             if sheet.start is None:
                 raise no_rows()
-            first_row = sheet.start[0] + 1
-            cells = sheet.to_python(empty_as_none=True)
+            (top, left), merged = sheet.start, sheet.merged_cell_ranges
+            cells: Grid = sheet.to_python(empty_as_none=True)
+        display = (xlsx_display if kind == "xlsx" else xls_display)(path, sheet.name)
+    uncalculated = _show(cells, display, top, left)
     head = [[cell_text(cell) or "" for cell in row] for row in cells[:HEAD_ROWS]]
     header = find_header(head)
-    body = cells[header + 1 :]
-    if not body:
-        raise no_rows()
-    return build_table(
-        head[header],
-        [_column(column) for column in zip(*body, strict=True)],
-        np.arange(len(body)) + first_row + header + 1,
-        reading=Reading(format=kind, sheet=sheet.name, header_row=first_row + header),
+    _fill_merged(
+        cells, [((r - top, c - left), (s - top, d - left)) for (r, c), (s, d) in merged], header
     )
+    if not (body := cells[header + 1 :]):
+        raise no_rows()
+    headers = [cell_text(cell) or "" for cell in cells[header]]
+    names, rows = list(column_names(headers)), np.arange(len(body)) + top + header + 2
+    faults = [
+        Fault("uncalculated_formula", names[column], _RECALCULATE.format(names[column]), numbers)
+        for column, places in uncalculated.items()
+        if (numbers := np.intersect1d(rows, np.add(places, top + 1))).size
+    ]
+    hidden = {c for span in display.hidden_columns for c in range(len(names)) if c + left in span}
+    reading = Reading(
+        format=kind,
+        sheet=sheet.name,
+        header_row=top + header + 1,
+        skipped_sheets=others,
+        skipped_rows=[row + top for row in titles(head, header)],
+        hidden_rows=int(np.isin(rows - 1, display.hidden_rows).sum()),
+        hidden_columns=len(hidden),
+    )
+    columns = [without_false_decimals(to_series(column)) for column in zip(*body, strict=True)]
+    return build_table(headers, columns, rows, reading, faults)
 
 
-def _column(cells: tuple[Any, ...]) -> pl.Series:
-    """A workbook stores 63 as 63.0, but shows it, and should get it back, as 63."""
-    series = to_series(cells)
-    if series.dtype == pl.Float64:
-        whole = series.cast(pl.Int64, strict=False)
-        return whole if whole.eq_missing(series).all() else series
-    return series
+def _show(cells: Grid, display: Display, top: int, left: int) -> dict[int, list[int]]:
+    """Write percentages as a CSV has them, and mark formulas with no result: rows by column."""
+
+    def within(places: list[Cell]) -> list[Cell]:
+        moved = ((row - top, column - left) for row, column in places)
+        return [(r, c) for r, c in moved if 0 <= r < len(cells) and 0 <= c < len(cells[r])]
+
+    for row, column in within(display.percentages):
+        if type(cells[row][column]) in (int, float):
+            cells[row][column] = f"{cell_text(float(f'{100 * cells[row][column]:.15g}'))}%"
+    uncalculated: dict[int, list[int]] = {}
+    for row, column in within(display.uncalculated):
+        cells[row][column] = _UNCALCULATED
+        uncalculated.setdefault(column, []).append(row)
+    return uncalculated
 
 
-def _choose_sheet(workbook: CalamineWorkbook, wanted: str | int | None) -> CalamineSheet:
+def _fill_merged(cells: Grid, ranges: list[tuple[Cell, Cell]], header: int) -> None:
+    """A merged range stores its value in its first cell only. Titles and notes stay one cell."""
+    budget = len(cells) * len(cells[0])
+    for (top, left), (bottom, right) in ranges:
+        if not (0 <= top < len(cells) and 0 <= left < len(cells[0])) or bottom < header:
+            continue
+        if top <= header or is_note(cells[top]):
+            bottom, right = min(bottom, max(top, header)), left
+        width = min(right + 1, len(cells[0])) - left
+        for row in cells[top : bottom + 1]:
+            row[left : left + width] = [cells[top][left]] * width
+            if (budget := budget - width) < 0:
+                raise unreadable("The workbook's merged cells overlap. Save it again.")
+
+
+def _choose_sheet(
+    workbook: CalamineWorkbook, wanted: str | int | None
+) -> tuple[CalamineSheet, dict[int, str]]:
+    """And the others, by number. Those that are not opened are not known to be empty."""
     sheets = [about for about in workbook.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
+    names = {number: about.name for number, about in enumerate(sheets, 1)}
     if wanted is not None:
-        names = {str(number): about.name for number, about in enumerate(sheets, 1)}
+        numbers = {str(number): number for number in names}
         if isinstance(wanted, str):
-            names |= {about.name.strip().casefold(): about.name for about in sheets}
-        if name := names.get(str(wanted).strip().casefold()):
-            return workbook.get_sheet_by_name(name, load_merged_cells=False)
+            numbers |= {name.strip().casefold(): number for number, name in names.items()}
+        if number := numbers.get(str(wanted).strip().casefold()):
+            return workbook.get_sheet_by_name(names[number], load_merged_cells=True), {}
         message = f"Set `sheet` to a sheet's name, or to its number from 1 to {len(sheets)}."
         raise InvalidInput.about("sheet", "invalid_option", message)
 
-    largest, runner_up = None, 0
-    for about in sheets:
+    chosen, areas = None, dict[int, int]()
+    for number, about in enumerate(sheets, 1):
         if about.visible == SheetVisibleEnum.Visible:
-            sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
-            if largest is None or _area(sheet) > _area(largest):
-                largest, runner_up = sheet, _area(largest) if largest else 0
-            else:
-                runner_up = max(runner_up, _area(sheet))
-    if largest is None:
+            sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=True)
+            area = max(0, sheet.height - 1) * sheet.width
+            chosen = sheet if area > max(areas.values(), default=-1) else chosen
+            areas[number] = area
+    if chosen is None:
         raise no_rows()
     # A cover page or a code book is far smaller than the data. Sheets of like size are ambiguous.
-    if 5 * runner_up > _area(largest):
+    if len(large := [n for n, area in areas.items() if 5 * area > max(areas.values())]) > 1:
         message = "Several sheets hold a table. Set `sheet` to the name or number of one."
-        raise InvalidInput.about("sheet", "ambiguous_sheet", message)
-    return largest
-
-
-def _area(sheet: CalamineSheet) -> int:
-    return max(0, sheet.height - 1) * sheet.width
-
-
-def _check_archive(path: Path) -> None:
-    """Refuse a workbook that would swell, before the parser builds a grid of it."""
-    with ZipFile(path) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            raise unreadable("The file is a zip archive, but not xlsx. Send it as xlsx or CSV.")
-        # `zipfile` fails on a member that holds more than it declares.
-        check_bytes(sum(member.file_size for member in archive.infolist()))
-        longest_text = text_cells = 0
-        for member in archive.infolist():
-            with archive.open(member) as part:
-                if "sharedstrings" in member.filename.lower():
-                    longest_text = max(longest_text, _longest_entry(part))
-                else:
-                    text_cells += _check_sheet(part)
-    # Every cell gets its own copy of a shared text. Few are as long as the longest.
-    check_bytes(longest_text * text_cells // 4)
-
-
-def _blocks(part: IO[bytes]) -> Iterator[bytes]:
-    """Blocks that overlap a little, so that no cell reference is only ever seen cut in two."""
-    tail = b""
-    while block := part.read(1 << 20):
-        yield tail + block
-        tail = block[-64:]
-
-
-def _longest_entry(part: IO[bytes]) -> int:
-    longest = open_entry = 0
-    for block in _blocks(part):
-        lengths = list(map(len, block.split(b"si>")))
-        lengths[0] += open_entry
-        longest, open_entry = max(longest, *lengths), lengths[-1]
-    return longest
-
-
-def _check_sheet(part: IO[bytes]) -> int:
-    """The parser fills the rectangle out to the farthest cell. Returns the number of text cells."""
-    rows, columns, cells, text_cells = 1_000, 0, 0, 0
-    for block in _blocks(part):
-        letters = _COLUMN.findall(block)
-        cells += len(letters)
-        text_cells += block.count(b't="s"')
-        columns = max([columns, *map(_column_number, set(letters))])
-        rows = max([rows, *map(int, set(_HIGH_ROW.findall(block)))])
-    if rows * columns > min(MAX_SHEET_CELLS, max(_SPARSE_CELLS, 50 * cells)):
-        message = (
-            f"A sheet may span at most {MAX_SHEET_CELLS:,} cells, and fewer if it is nearly empty. "
-            "Delete stray cells far from the table, or save it as CSV."
-        )
-        raise LimitExceeded.about("file", "too_many_cells", message)
-    return text_cells
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((code - 64) * 26**place for place, code in enumerate(letters[:8].upper()[::-1]))
+        choices = (Remedy(f"Read sheet {number}", {"sheet": number}) for number in large[:10])
+        raise InvalidInput.about("sheet", "ambiguous_sheet", message, *choices)
+    return chosen, {n: name for n, name in names.items() if name != chosen.name and areas.get(n, 1)}

@@ -62,7 +62,8 @@ def _train(
         if not path.exists() or path.stat().st_size != stored["bytes"]:
             message = "The upload was lost in a power cut or a restore. Send it again."
             raise InvalidInput("upload_lost", message)
-        dataset = prepare_training(Source(path, stored["is_file"]).table(request), request)
+        source = Source(path, stored["is_file"])
+        dataset = prepare_training(source.table(request, request.categories()), request)
     return request, train_dataset(dataset, request, progress)
 
 

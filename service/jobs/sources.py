@@ -1,5 +1,6 @@
 """An upload as a table: a file in any format, or a JSON body with `rows` or `columns`."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,11 +17,11 @@ class Source:
     path: Path
     is_file: bool
 
-    def table(self, options: FormatOptions) -> "Table":
+    def table(self, options: FormatOptions, categories: Collection[str]) -> "Table":
         """Only in a worker: the web process never imports polars."""
         from model_core.data.table import Table
         from service.ingest.reader import read_table
 
         if self.is_file:
-            return read_table(self.path, options)
+            return read_table(self.path, options, categories)
         return Table.of(options_and_table(self.path.read_bytes())[1])

@@ -6,7 +6,7 @@ The web process imports this module to name these functions, so each imports its
 from importlib import import_module
 from pathlib import Path
 
-from model_core.data.preview_records import Preview
+from model_core.data.preview_records import Preview, Reading
 from model_core.model.evidence import Evaluation
 from model_core.model.model import Model
 from model_core.parallel import thread_count
@@ -35,7 +35,7 @@ def warm_up() -> None:
 def preview(source: Source, request: PreviewRequest) -> Preview:
     from model_core.training.preview import preview
 
-    return preview(source.table(request), request)
+    return preview(source.table(request, request.categories()), request)
 
 
 def evaluate(source: Source, served: ServedModel, request: EvaluateRequest) -> Evaluation:
@@ -44,22 +44,24 @@ def evaluate(source: Source, served: ServedModel, request: EvaluateRequest) -> E
     model = served.model.model_copy(
         update={"threshold": request.threshold or served.model.threshold}
     )
-    return evaluate(model, source.table(request), request.subgroups)
+    table = source.table(request, [*model.categories(), *request.subgroups])
+    return evaluate(model, table, request.subgroups)
 
 
 def recalibrate(source: Source, served: ServedModel, request: RecalibrateRequest) -> Model:
     from model_core.library import recalibrate
 
-    return recalibrate(served.model, source.table(request), request.method)
+    table = source.table(request, served.model.categories())
+    return recalibrate(served.model, table, request.method)
 
 
 def score_file(
     served: ServedModel, caller: Caller, path: Path, request: ScoreFileRequest, reply: Path
-) -> tuple[Scored, Entry]:
+) -> tuple[Scored, tuple[Entry, Reading]]:
     from service.ingest.scored_file import score_file
 
-    predictions = score_file(path, request, served.predictor, reply, request.threshold)
-    return (scored := served.summarise(predictions, caller)), scored.entry
+    predictions, reading = score_file(path, request, served.predictor, reply, request.threshold)
+    return (scored := served.summarise(predictions, caller)), (scored.entry, reading)
 
 
 def score_batch(served: ServedModel, caller: Caller, path: Path, reply: Path) -> tuple[Scored, int]:

@@ -47,6 +47,8 @@ class InputView(Reply):
     training_range: tuple[float, float] | None = None
     """Values outside this are answered with a warning."""
     missing_values: list[Label]
+    merge: dict[str, list[Label]] = {}
+    """By level: the other spellings that are read as it."""
     imputed_as: Label | None = None
     """What null stands for. If this is null, the input is required."""
 

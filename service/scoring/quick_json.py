@@ -4,6 +4,7 @@ This takes only the usual bodies and judges nothing. On any other it raises one 
 the caller turns to the full parser.
 """
 
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -11,6 +12,7 @@ import numpy as np
 import simdjson
 
 from model_core.errors import InvalidInput
+from model_core.values.numbers import LONG_CODE
 from model_core.values.vocabulary import Cells
 
 UNDECODED = (ValueError, TypeError, LookupError, RuntimeError, msgspec.MsgspecError, InvalidInput)
@@ -44,10 +46,11 @@ def decoded(fields: dict[str, Any]) -> dict[str, Any]:
 def as_column(cells: Any) -> Cells:
     if type(cells) is not simdjson.Array:
         raise TypeError
-    try:
-        return np.frombuffer(cells.as_buffer(of_type="d"))
-    except TypeError:
-        return cells.as_list()
+    with suppress(TypeError):
+        numbers = np.frombuffer(cells.as_buffer(of_type="d"))
+        if not len(numbers) or numbers[numbers.argmax()] < LONG_CODE:
+            return numbers
+    return cells.as_list()
 
 
 def expect_lists(text: bytes, count: int) -> None:

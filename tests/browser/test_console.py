@@ -72,6 +72,25 @@ def train_heart(api, name, **fields):
     assert reply.status_code == 201, reply.text
 
 
+def test_a_doubt_is_answered_with_a_button(page, api, name):
+    random = np.random.default_rng(0)
+    chol = random.normal(240, 40, 600).round()
+    died = random.logistic(size=600) < (chol - 250) / 30
+    chol[::5] = 0
+    table = "chol,died\n" + "".join(f"{c:.0f},{d:d}\n" for c, d in zip(chol, died, strict=True))
+    sign_in(page, "train")
+    page.get_by_label("Drop a file").set_input_files(as_file(table.encode()))
+    page.get_by_label("Column to predict").select_option("died")
+    press(page, "0 is a real value")
+    press(page, "Undo")
+    press(page, "0 means not recorded")
+    expect(page.get_by_label("Doubtful values")).to_contain_text("chol: 0 means not recorded.")
+    page.get_by_label("Model name").fill(name)
+    press(page, "Train model")
+    expect(page.get_by_role("heading", level=1)).to_have_text(name)
+    assert api.get(f"/models/{name}").json()["data"]["rows_used"] == 480
+
+
 def test_from_upload_to_prediction(page, api, name, console_errors):
     sign_in(page, "train")
     page.get_by_label("Drop a file").set_input_files(clinic_file())
@@ -79,7 +98,7 @@ def test_from_upload_to_prediction(page, api, name, console_errors):
     expect_error(page.get_by_role("group", name="Values that count"), "is the event")
     page.get_by_label("<em>ill</em>").check()
     expect(page.get_by_label("Read as: patient_id")).to_contain_text("Left out: identifier")
-    expect(page.locator(".notices")).to_contain_text("list it under “Missing codes”")
+    expect(page.get_by_label("Doubtful values")).to_contain_text("is 999 in 6 rows")
     page.get_by_label("Read as: grade").select_option("category")
     page.get_by_label(f"Missing codes: {GLUCOSE}").fill("999")
     page.get_by_label(f"Unit: {GLUCOSE}").fill("<s>mmol/L</s>")

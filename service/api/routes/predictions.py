@@ -1,10 +1,12 @@
 """Predictions, their record and their outcomes."""
 
 import asyncio
+import json
 
 import orjson
 from fastapi import Request, Response
 
+from model_core.data.preview_records import Reading
 from model_core.errors import InvalidInput
 from model_core.model.parsing import parse_object
 from model_core.values.numbers import whole_number
@@ -92,7 +94,7 @@ async def predict_file(request: Request, version: VersionQuery = None) -> Respon
         services, options, path = services_of(request), received.options, received.upload.path
         served = await services.catalog.model(options.model, options.version)
         reply = path.with_name("reply")
-        entry = await services.predicting.in_worker(
+        entry, reading = await services.predicting.in_worker(
             tasks.score_file, served, caller_of(request), path, options, reply
         )
         headers = {
@@ -102,7 +104,17 @@ async def predict_file(request: Request, version: VersionQuery = None) -> Respon
             "X-Rows-Scored": str(entry.scored),
             "X-Rows-Refused": str(len(entry.labels) - entry.scored),
         }
-        return file_reply(reply, "text/csv", headers)
+        return file_reply(reply, "text/csv", headers | _passed_over(reading))
+
+
+def _passed_over(reading: Reading) -> dict[str, str]:
+    """As JSON in ASCII, and short enough for a proxy's buffer."""
+    lists = {
+        "X-Sheets-Skipped": [name[:31] for name in reading.skipped_sheets.values()][:10],
+        "X-Rows-Skipped": reading.skipped_rows[:100],
+        "X-Notices": [{"code": n.code, "message": n.message} for n in reading.notices()],
+    }
+    return {header: json.dumps(entries) for header, entries in lists.items() if entries}
 
 
 @routes.get("/predictions/{id}", "predict")

@@ -10,6 +10,9 @@ const LEFT_OUT = {
   name: "Left out: names",
   date: "Left out: dates",
   free_text: "Left out: free text",
+  thin_levels: "Left out: many rare values",
+  follow_up: "Left out: follow-up time",
+  copy: "Left out: a copy",
   empty: "Left out: empty",
   constant: "Left out: one value",
   unreadable: "Cannot be read",
@@ -81,7 +84,7 @@ class Row {
     if (this.use.value === "" && role !== "outcome" && reason !== "not_selected") {
       this.#reason = reason === "unreadable" ? null : reason;
       automatic.text = LEFT_OUT[reason] ?? TYPES[type];
-      anyway.hidden = anyway.disabled = !this.#reason;
+      anyway.hidden = anyway.disabled = !this.#reason || reason === "copy";
     }
     this.#unit.hidden = type !== "number" && !this.#unit.value;
     this.#missing.closest("tr").classList.toggle("left-out", role === "left_out");

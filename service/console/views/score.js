@@ -26,6 +26,7 @@ export function scoreView(model) {
     show(result, h("h3", {}, "Result"),
       tiles(["Rows scored", count(scored)], ["Rows refused", count(refused)]),
       refused > 0 && notices([{ message: "The `error` column says why each row was refused." }]),
+      notices(JSON.parse(reply.headers.get("X-Notices") ?? "[]")),
       save);
     save.focus();
     announce(`${plural(scored, "row")} scored, ${count(refused)} refused.`);

@@ -6,6 +6,7 @@ import { filePicker } from "../file-picker.js";
 import { choice, Form, textBox, typedNumber } from "../form.js";
 import { count, plural } from "../format.js";
 import { columnEditor } from "./columns.js";
+import { doubtAnswerer, isDoubt } from "./doubts.js";
 import { runJob } from "./job.js";
 import { outcomeChooser } from "./outcome.js";
 
@@ -17,13 +18,15 @@ export function trainView() {
   const [reading, steps, findings, progress] = [h("small"), h("div"), h("div"), h("div")];
   const picker = filePicker(form, { onFile: startOver, onFormat: startOver });
   const settings = modelSettings(form, refresh);
-  let outcome, columns, pending, previewed;
+  let outcome, columns, doubts, pending, previewed;
 
-  const tableOptions = () =>
-    ({ ...picker.options(), ...outcome?.options(), ...columns?.options(outcome.target()), missing: settings.missing() });
+  function tableOptions() {
+    const chosen = { ...picker.options(), ...outcome?.options(), ...columns?.options(outcome.target()), missing: settings.missing() };
+    return doubts?.settle(chosen) ?? chosen;
+  }
 
   function startOver() {
-    outcome = columns = undefined;
+    outcome = columns = doubts = undefined;
     for (const part of [reading, steps, findings]) show(part);
     submit.hidden = true;
     if (picker.file) refresh();
@@ -57,18 +60,20 @@ export function trainView() {
     if (!columns) {
       outcome = outcomeChooser(form, found.columns, refresh);
       columns = columnEditor(form, found.columns, refresh);
-      show(steps, card("2. Outcome", outcome.element), card("3. Columns", columns.element),
+      doubts = doubtAnswerer(refresh);
+      show(steps, card("2. Outcome", outcome.element), card("3. Columns", columns.element, doubts.element),
         card("4. Model", findings, settings.element));
       submit.hidden = false;
     }
     outcome.update(found);
     columns.update(found.columns);
+    doubts.update([...found.problems, ...found.notices].filter(isDoubt));
     const { rows_read: read, rows_used: used, events } = found.data;
     show(reading, `${plural(read, "row")}, ${plural(found.columns.length, "column")}. `, describe(found.file));
     show(findings,
       tiles(["Rows used", count(used), `of ${count(read)}`], events != null && ["Events", count(events)],
         ["Terms", count(found.terms)]),
-      notices(found.notices));
+      notices(found.notices.filter((notice) => !isDoubt(notice))));
     announce(`${count(used)} of ${plural(read, "row")} would be used. ${plural(found.notices.length, "notice")}.`);
   }
 

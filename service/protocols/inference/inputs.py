@@ -1,6 +1,7 @@
 """Input tensors as columns. Only their form is judged here; the values meet the usual rules."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from types import NoneType
 
 import numpy as np
@@ -90,6 +91,9 @@ def _from_list(tensor: InputTensor, cells: Sequence[object]) -> Cells:
         return np.frombuffer(bytes(cells), np.bool_)  # type: ignore[arg-type]
     if tensor.datatype in _JSON_TYPES:
         return cells
+    with suppress(OverflowError):
+        if kinds == {int}:  # a float would lose the last digits of a long code
+            return np.array(cells, dtype=np.int64)
     try:
         return np.array(cells, dtype=np.float64)  # null becomes NaN, which is missing
     except OverflowError:

@@ -95,6 +95,8 @@ def test_measurements_never_become_categories(table, prepare, cells):
         ("seen", [45300, 45312, 45400], 120),
         ("seen", [20240131, 20231201], 120),
         ("notes", [f"{MARKER} rang", None, "fine"], 120),
+        ("dem_last_name", ["Alton", "Barson", "Kinley"], 120),
+        ("v7", [f"{a}{b}son" for a in "ABCDEF" for b in "aeiou"], 120),
         ("story", [f"{MARKER} came in for visit {i}" for i in range(200)], 120),
     ],
 )
@@ -115,8 +117,8 @@ def test_left_out(table, prepare, name, cells, rows):
         ("ID", [0, 1], 120),
         ("PT", [11, 12, 14], 120),
         ("drug_name", ["aspirin", "statin", "placebo"], 120),
-        ("site", [f"{letter}ton Hospital" for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ"], 120),
-        ("icd", [f"I{i}" for i in range(10, 50)], 200),
+        ("site", [f"{letter}ton Hospital" for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ"], 260),
+        ("icd", [f"I{i}" for i in range(10, 50)], 400),
         ("pain", ["Typical Angina", "Atypical Angina", "No Pain"], 6),
         ("sex", ["F", "M"], 4),
         ("visit_number", [1, 2, 3, 4], 120),
@@ -237,19 +239,23 @@ def test_notices(table, prepare):
         )
     )
     assert notices(dataset, "outcome_leak") == ["died", "stay"]
-    assert notices(dataset, "suspected_missing_code") == ["chol", "sbp"]
+    assert notices(dataset, "suspected_missing_code") == ["chol"]
+    assert notices(dataset, "mended") == ["sbp"]
     assert notices(dataset, "rare_level") == ["blood"]
     twice = prepare(table(61, age=MEASURED, x=MEASURED, y=y))
     assert "duplicate_rows" in [notice.code for notice in twice.notices]
     assert not prepare(table(age=[0, 1, 1, 0, 1])).notices
 
 
-def test_json_rows():
+def test_json_rows(prepare):
     table = Table.of([{"a": 1, "b": "x"}, {"b": "y"}, {"a": 10**30}])
     assert table.frame.null_count().row(0) == (1, 1)
+    nested = Table.of([{"a": 1, "b": 2, "y": 0}, {"a": {"name": MARKER}, "b": 3, "y": 1}])
     with pytest.raises(InvalidInput) as caught:
-        Table.of([{"a": 1}, {"a": {"name": MARKER}}])
+        prepare(nested)
     assert [(p.field, p.index) for p in caught.value.problems] == [("a", 1)]
+    assert MARKER not in repr(caught.value)
+    assert prepare(nested, exclude=["a"]).flow.rows_used == 2
 
 
 CELLS = st.one_of(
@@ -278,3 +284,45 @@ def test_any_rows_train_or_are_refused_as_the_preview_says(rows, options):
     else:
         assert flow == shown.data
         assert flow.rows_used + sum(flow.dropped.values()) == len(rows) + 2
+
+
+def test_thin_levels_are_used_when_asked_for(table, prepare):
+    data = table(200, icd=[f"I{i}" for i in range(10, 50)])
+    (remedy,) = prepare(data).notices[0].remedies
+    for options in (remedy.options, {"features": ["age", "icd"]}, {"categorical": ["icd"]}):
+        assert len(prepare(data, **options).inputs[1].levels) == 40
+    assert len(prepare(data, accept=True).inputs) == 1
+
+
+@pytest.mark.parametrize(
+    "notation",
+    [
+        "({:.1f})",
+        "{:.1f}-",
+        "${:,.2f}",
+        "{:.2f} €",
+        "CHF {:.2f}",
+        "{:.0f}%",
+        "{:.1f} mg/dL",
+        "{:.1f} kg/m2",
+        "{:.0f} 1/2",
+        "{:.2f} x 10^9/L",
+        "5'{:.0f}\"",
+        "{:.1f} ± 0.3",
+        "{:.1f}*",
+    ],
+)
+@pytest.mark.parametrize("share", [1, 0.6])
+def test_numbers_in_another_notation_are_refused_as_such(table, prepare, notation, share):
+    cut = int(share * len(MEASURED))
+    with pytest.raises(InvalidInput) as caught:
+        prepare(table(60, x=[*map(notation.format, MEASURED[:cut]), *map(str, MEASURED[cut:])]))
+    assert (caught.value.code, caught.value.problems[0].field) == ("mixed_column", "x")
+
+
+def test_a_declared_unit_may_follow_the_number(table, prepare):
+    data = table(x=[f"{value}%" for value in MEASURED])
+    with pytest.raises(InvalidInput, match="percentage") as caught:
+        prepare(data)
+    dataset = prepare(data, **caught.value.problems[0].remedies[0].options)
+    assert dataset.values[1, :60].tolist() == MEASURED

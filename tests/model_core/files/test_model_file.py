@@ -58,3 +58,38 @@ def test_a_damaged_file_is_refused_or_still_gives_probabilities(model, data):
 def test_imports_stay_light(code, absent):
     listing = [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"]
     assert not absent & set(subprocess.check_output(listing, text=True).split())
+
+
+def negate(stored):
+    stored["weights"] = [[-weight for weight in row] for row in stored["weights"]]
+
+
+def shift(stored):
+    stored["intercepts"][0] += 0.5
+
+
+def swap_levels(stored):
+    stored["inputs"][-1]["levels"].reverse()
+
+
+@pytest.mark.parametrize(
+    ("version", "l2", "edit"),
+    [
+        *((2, l2, edit) for l2 in (None, 1) for edit in (negate, shift, swap_levels)),
+        (1, None, negate),
+        (1, None, shift),
+        (1, 1, negate),
+    ],
+)
+def test_an_edited_equation_loses_its_evidence(version, l2, edit):
+    trained = model_core.train(patients(), "y", l2=l2, validation="none")
+    file = json.loads(model_file.dumps(trained)) | {"format_version": version}
+    if version == 1:
+        del file["equation_digest"]
+    file["model"] |= {"threshold": 0.2, "study": {"population": "Adults"}}
+    assert model_file.loads(json.dumps(file, indent=1).encode()).evidence == trained.evidence
+    edit(file["model"])
+    loaded = model_file.loads(json.dumps(file).encode())
+    assert (loaded.evidence.validation, loaded.evidence.inference, loaded.fit) == (None,) * 3
+    assert [notice.code for notice in loaded.notices] == ["evidence_dropped"]
+    assert model_file.loads(model_file.dumps(loaded)) == loaded

@@ -59,3 +59,60 @@ def test_a_bad_example_is_one_fault():
     with pytest.raises(InvalidInput) as refusal:
         imported(examples=[{"features": MAN, "probability": 8.7}])
     assert [problem.field for problem in refusal.value.problems] == ["examples.probability"]
+
+
+def test_an_example_is_held_to_the_decimals_as_written():
+    def load(written):  # the coefficients give 0.0141
+        score = {
+            "inputs": [{"name": "x", "min": 0, "max": 9}],
+            "coefficients": {"intercept": -5.247, "x": 1},
+            "examples": [{"features": {"x": 1}, "probability": "HERE"}],
+        }
+        return model_file.loads(json.dumps(score).replace('"HERE"', written).encode())
+
+    for close_enough in ("0.01", "0.014", "0.0141", "1.41e-2", '"0.0141"'):
+        assert load(close_enough).kind == "binary"
+    for wrong in ("0.0100", "0.010", "0.0140", '"0.0100"'):
+        with pytest.raises(InvalidInput, match="does not reproduce"):
+            load(wrong)
+
+
+def test_coefficients_that_no_example_exercises_are_listed():
+    (notice,) = imported(examples=SCORE["examples"][:1]).notices
+    proved = SCORE["coefficients"].keys() - set(notice.columns)
+    assert (notice.code, proved) == (
+        "unproved_coefficients",
+        {"intercept", "age", "sex=male", "pain=typical"},
+    )
+
+
+def test_a_score_may_declare_the_value_of_an_unknown_input():
+    def with_age(value):
+        return imported(inputs=[SCORE["inputs"][0] | {"imputed_as": value}, *SCORE["inputs"][1:]])
+
+    risks = model_core.predict(with_age(55), [MAN | {"age": None}, MAN | {"age": 55}]).probability
+    assert risks[0] == risks[1]
+    with pytest.raises(InvalidInput, match="18 to 100"):
+        with_age(630)
+
+
+def test_a_score_of_several_classes():
+    odds = {"benign": 1, "early": math.exp(-1 + 0.5 * 2), "late": math.exp(-3 + 2)}
+    shares = {name: round(one / sum(odds.values()), 4) for name, one in odds.items()}
+    score = {
+        "classes": list(odds),
+        "inputs": [{"name": "x", "min": 0, "max": 9}],
+        "coefficients": {"early": {"intercept": -1, "x": 0.5}, "late": {"intercept": -3, "x": 1}},
+        "examples": [{"features": {"x": 2}, "probabilities": shares}],
+    }
+    model = model_file.loads(json.dumps(score).encode())
+    assert (model.kind, model.notices) == ("softmax", ())
+    assert model_core.predict(model, [{"x": 8}]).labels == ["late"]
+    for changes, words in [
+        ({"examples": [{"features": {"x": 3}, "probabilities": shares}]}, "does not reproduce"),
+        ({"examples": [{"features": {"x": 2}, "probability": 0.5}]}, "by class"),
+        ({"kind": "one_vs_all"}, "for each class"),
+        ({"classes": ["benign", "early", "other"]}, "for each class"),
+    ]:
+        with pytest.raises(InvalidInput, match=words):
+            model_file.loads(json.dumps(score | changes).encode())

@@ -116,10 +116,10 @@ def test_several_classes_are_corrected_class_by_class(three_classes):
     ("x", "y", "too_few_for"),
     [
         ([0, 0, 0, 0, 1, 1, 1, 1], [1, 0, 0, 0, 1, 1, 1, 0], []),
-        ([0, 0, 1, 1], [0, 1, 1, 1], ["cross_validation"]),
+        ([0, 0, 1, 1], [0, 1, 1, 1], ["auto", "cross_validation"]),
         ([0, 0, 1, 1], [0, 1, 0, 1], []),
         ([0, 1], [0, 1], ["auto", "cross_validation"]),
-        ([3.1, 1, 4, 1.5, 5, 9, 2, 6, 5.3, 3], [0, 0, 1] + [0] * 7, ["cross_validation"]),
+        ([3.1, 1, 4, 1.5, 5, 9, 2, 6, 5.3, 3], [0, 0, 1] + [0] * 7, ["auto", "cross_validation"]),
         ([3.1, 1, 4, 1.5, 5, 9, 2, 6], list("aaabbbbc"), []),
     ],
 )

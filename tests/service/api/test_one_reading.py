@@ -252,10 +252,12 @@ def test_the_library_explains_a_table_of_the_wrong_shape(models, data):
 
 def test_scoring_changes_no_argument(models):
     predictor = riskserve.Predictor(models["impute"][1])
+    known = [key for key in USUAL if key != "dose"][:2]
     columns = {key: [cell, None, cell] for key, cell in USUAL.items()}
+    columns |= {key: [USUAL[key]] * 3 for key in known}
     columns["dose"] = np.array([5, np.nan, 999])
     values = predictor.predict(columns).values
     np.testing.assert_array_equal(columns["dose"], [5, np.nan, 999])
     values.flags.writeable = False
     assert np.isfinite(predictor.score(values).probability).all()
-    assert np.isnan(values[:, 1]).all()
+    assert np.isnan(values[:, 1]).sum() == len(USUAL) - len(known)

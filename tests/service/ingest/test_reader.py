@@ -8,7 +8,6 @@ import numpy as np
 import openpyxl
 import polars as pl
 import pytest
-import xlwt
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -16,59 +15,7 @@ from model_core.data.training_data import prepare_training
 from model_core.errors import InvalidInput, LimitExceeded
 from model_core.options import TrainOptions
 from model_core.training.preview import preview
-from service.ingest.format_options import FormatOptions
-from service.ingest.reader import read_table
-
-
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    path = tmp_path_factory.mktemp("ingest") / "upload"
-
-    def run(data, verbatim=False, **options):
-        path.write_bytes(data.encode() if isinstance(data, str) else data)
-        return read_table(path, FormatOptions(**options), verbatim=verbatim)
-
-    return run
-
-
-def text(rows, delimiter=",", end="\n", decimal=".", missing="", **dialect):
-    def spell(cell):
-        if isinstance(cell, float):
-            return str(cell).replace(".", decimal)
-        return missing if cell is None else cell
-
-    out = io.StringIO()
-    writer = csv.writer(out, delimiter=delimiter, lineterminator=end, **dialect)
-    writer.writerows(map(spell, row) for row in rows)
-    return out.getvalue()
-
-
-def saved(save):
-    out = io.BytesIO()
-    save(out)
-    return out.getvalue()
-
-
-def xlsx(*sheets):
-    book = openpyxl.Workbook(write_only=True)
-    for rows in sheets:
-        sheet = book.create_sheet()
-        for row in rows:
-            sheet.append(row)
-    return saved(book.save)
-
-
-def xls(rows):
-    book = xlwt.Workbook()
-    sheet = book.add_sheet("data")
-    for i, row in enumerate(rows):
-        for j, cell in enumerate(row):
-            sheet.write(i, j, cell)
-    return saved(book.save)
-
-
-def frame(rows):
-    return pl.DataFrame(rows[1:], schema=rows[0], orient="row", infer_schema_length=None)
+from tests.service.ingest.writers import frame, saved, text, xls, xlsx
 
 
 def on_a_page(rows):
@@ -116,7 +63,10 @@ def test_every_form_gives_the_same_dataset(read, rows, form):
     np.testing.assert_array_equal(other.sample.y, clean.sample.y)
     for part in ("inputs", "outcome", "flow"):
         assert getattr(other, part) == getattr(clean, part)
-    assert other.notices[form == "utf-16" :] == clean.notices  # which is named in a notice
+    passed_over = {"page": ["rows"], "xls": ["rows"], "xlsx": ["rows"]}.get(form, [])
+    of_file = ["file_encoding"] if form == "utf-16" else [f"{what}_skipped" for what in passed_over]
+    assert [notice.code for notice in other.notices[: len(of_file)]] == of_file
+    assert other.notices[len(of_file) :] == clean.notices
 
 
 @pytest.mark.parametrize("repeats", [1, 400])
@@ -199,7 +149,7 @@ def test_training_leaves_the_table_as_it_was(read, features, highest):
         ("age,chol,y\n" + "60,5,1\n" * 300 + "60,5,2,\n60,1\n", "ragged_rows", 302),
         ('a,b,y\n"x,\ny",5,1\n"x,y",1\n', "ragged_rows", 3),
         ('age,who\n60,"Zebulon\n61,b\n', "bad_quote", 2),
-        ("age,chol,age\n1,2,3\n", "duplicate_header", None),
+        ("age,y,age\n1,0,3\n2,1,4\n", "duplicate_header", None),
         ("Zebulon,63,1\nAnn,52,0\n", "no_header", None),
         ("who,age,y\nZebulon,60,1\nAnn,52,0\nTotal,112,1\n", "total_row", 4),
         ("x;y\n1.234;1\n987;0\n", "ambiguous_number", 2),
@@ -242,7 +192,7 @@ def test_large_files(read, header):
     body = '\r\n1.5,"p,q",1\r\nNA,r,0' * 60_000
     table = read(header + body)
     assert (table.frame.shape, table.frame.row(-2)[1]) == ((120_000, 3), "p,q")
-    with pytest.raises(InvalidInput, match="Row 120002 has 2 cells"):
+    with pytest.raises(InvalidInput, match=r"has 2 cells.*row 120002"):
         read(header + body + "\r\n1,2")
 
 
@@ -255,11 +205,11 @@ def test_an_endless_line_is_refused(read):
         read("," * 9_000_000)
 
 
-def test_zero_cholesterol_is_noticed(read, shared):
+def test_zero_cholesterol_is_doubted(read, shared):
     table = read((shared / "data" / "heart_va.csv").read_bytes())
-    dataset = prepare_training(table, TrainOptions(target="num", features=["age", "chol"]))
-    (notice,) = (n for n in dataset.notices if n.code == "suspected_missing_code")
-    assert "`inputs.chol.missing_values`" in notice.message
+    with pytest.raises(InvalidInput, match="`chol` is 0 in 49 rows") as caught:
+        prepare_training(table, TrainOptions(target="num", features=["age", "chol"]))
+    assert caught.value.code == "doubtful_data"
 
 
 def test_two_tables_need_a_choice_of_sheet(read):
@@ -315,7 +265,11 @@ def test_accepted_cells_are_those_of_the_csv_module(read, body):
     except InvalidInput:
         return
     expected = list(csv.reader(io.StringIO(top + body, newline=""), skipinitialspace=True))
+    faulty = {number for fault in table.faults for number in fault.rows}
     for number, row in zip(table.rows[120:], table.frame[120:].rows(), strict=True):
+        if number in faulty:
+            assert len(expected[number - 1]) != 3
+            continue
         assert [(cell or "").strip() for cell in row] == [c.strip() for c in expected[number - 1]]
 
 

@@ -1,0 +1,48 @@
+"""A cross-tabulation, whose rows are groups of patients and not patients."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from model_core.arrays import Floats
+from model_core.data.columns import Column
+from model_core.data.doubts.doubt import Doubt
+from model_core.errors import Remedy
+
+_MOST_ROWS = 50_000
+_PAIRS_BEYOND_CHANCE = 12
+
+
+def counts_doubt(predictors: Sequence[Column], outcome: Floats) -> Doubt | None:
+    """Without the count, rows recur with each outcome, and never twice with the same one."""
+    rows = len(outcome)
+    candidates = [c for c in predictors if c.type == "number" and _may_count(c.values)]
+    if len(predictors) < 2 or not candidates or rows > _MOST_ROWS:
+        return None
+    factors = np.random.default_rng(0).integers(2**63, size=len(predictors) + 1, dtype=np.uint64)
+    *hashes, of_outcome = map(_hashed, [*(c.values for c in predictors), outcome], factors)
+    own = dict(zip((column.name for column in predictors), hashes, strict=True))
+    together = np.sum(hashes, axis=0)
+    for column in reversed(candidates):
+        patterns = together - own[column.name]
+        distinct = len(np.unique(patterns))
+        recur = 2 * distinct <= rows or rows - distinct >= _PAIRS_BEYOND_CHANCE
+        if recur and len(np.unique(patterns + of_outcome)) == rows:
+            return Doubt(
+                column.name,
+                "may say how many patients each row stands for: the other columns list each "
+                "combination once with each outcome.",
+                Remedy(f"`{column.name}` counts patients", {"counts": column.name}),
+                "Each row is one patient",
+            )
+    return None
+
+
+def _may_count(values: Floats) -> bool:
+    head = values[:_MOST_ROWS]
+    return not (head[:64] % 1).any() and bool((head >= 0).all()) and not (head % 1).any()
+
+
+def _hashed(values: Floats, factor: np.uint64) -> np.typing.NDArray[np.uint64]:
+    bits = (np.nan_to_num(values, nan=np.inf) + 0.0).view(np.uint64)
+    return (bits ^ (bits >> np.uint64(32))) * (factor | np.uint64(1))
