@@ -7,15 +7,15 @@ from typing import cast
 import numpy as np
 import polars as pl
 
-from model_core.arrays import Floats, Ints, Mask
-from model_core.data import identifiers, remedies
-from model_core.data.cells import percentages, read_cells
+from model_core.arrays import Floats, Ints
+from model_core.data import column_errors, identifiers, remedies
+from model_core.data.cells import read_cells
 from model_core.data.notations import are_measurements, holds_numbers
 from model_core.data.personal_levels import stray_levels
 from model_core.data.preview_records import Reason
 from model_core.data.series import spellings, spread
 from model_core.data.table import Table
-from model_core.errors import InvalidInput, LimitExceeded
+from model_core.errors import InvalidInput
 from model_core.limits import LARGEST_VALUE, MAX_TERMS
 from model_core.model.inputs import Declaration, InputType
 from model_core.model.merges import Merges, merged_into
@@ -25,7 +25,6 @@ from model_core.values.numbers import DIGIT_CODE, LONG_CODE
 from model_core.values.vocabulary import MISSING, Vocabulary
 
 _SAMPLE = 20_000
-_FEW_LEVELS = 12
 
 
 @dataclass(frozen=True)
@@ -127,29 +126,13 @@ def _from_numbers(table: Table, name: str, request: Request) -> Column | LeftOut
     if not readable:
         if request.categorical and not table.columns[name].dtype.is_numeric():
             return _from_texts(table, name, request, Counter())
-        raise _not_numbers(table, name, np.abs(numbers) > LARGEST_VALUE)
+        raise column_errors.not_numbers(table, name, np.abs(numbers) > LARGEST_VALUE)
     if request.categorical:
         return as_category(Column(name, "number", numbers))
     ranged = request.declared.min is not None or request.declared.max is not None
     if (low, high) == (0, 1) and not ranged and not ((numbers > 0) & (numbers < 1)).any():
         return Column(name, "boolean", numbers, YES_NO_PAIRS[0])
     return Column(name, "number", numbers, ends=(low, high))
-
-
-def _not_numbers(table: Table, name: str, faulty: Mask) -> InvalidInput:
-    if fault := percentages(table, name, faulty):
-        in_percent = remedies.declare(name, "Read 90% as 90", unit="%")
-        return table.fault_error(fault, in_percent, remedies.exclude(name))
-    message = (
-        f"`{name}` holds numbers, but some cells are not a plain number (such as a limit with <, "
-        "brackets, two readings, a unit or a word). Correct them or list them in "
-        f"`inputs.{name}.missing_values`; or name the column in `categorical` or `exclude`."
-    )
-    as_levels = (
-        [remedies.categorical(name)] if table.columns[name].n_unique() <= _FEW_LEVELS else []
-    )
-    rows = np.flatnonzero(faulty)
-    return table.refusal("mixed_column", name, message, rows, *as_levels, remedies.exclude(name))
 
 
 def as_category(column: Column) -> Column:
@@ -160,16 +143,10 @@ def as_category(column: Column) -> Column:
     if (cells >= 20 and identifiers.nearly_all_distinct(len(distinct), cells)) or (
         len(distinct) > 2 and identifiers.numbers_name_people(column.name, column.values)
     ):
-        raise _identifying(column.name)
+        raise column_errors.identifying(column.name)
     if distinct[-1] >= LONG_CODE:
-        message = (
-            f"`{column.name}` holds codes of over 15 digits as decimal numbers, which lose their "
-            "last digits. Export the column as text."
-        )
-        raise InvalidInput.about(
-            column.name, "invalid_cell", message, remedies.exclude(column.name)
-        )
-    _check_level_count(column.name, len(distinct))
+        raise column_errors.digits_lost(column.name)
+    column_errors.check_level_count(column.name, len(distinct))
     positions = np.where(present, distinct.searchsorted(column.values), MISSING)
     return Column(column.name, "category", positions, tuple(map(level_text, distinct.tolist())))
 
@@ -210,7 +187,7 @@ def _from_texts(table: Table, name: str, request: Request, seen: Counter[str]) -
         sample = list(seen)
         reason, _ = identifiers.screen_texts(name, sample, len(sample)) if sample else (None, True)
         if request.named:
-            raise _identifying(name)
+            raise column_errors.identifying(name)
         return LeftOut(name, reason or "identifier")
 
     texts, codes = spellings(series)
@@ -223,28 +200,19 @@ def _from_texts(table: Table, name: str, request: Request, seen: Counter[str]) -
     levels = sort_levels(spelled[key] for key in keys)
     reason, identifying = identifiers.screen_texts(name, levels, sum(counts[key] for key in keys))
     if identifying and request.named:
-        raise _identifying(name)
+        raise column_errors.identifying(name)
     reason = reason or identifiers.screen_levels([counts[key] for key in keys])
     if not request.named and reason:
         is_usable = not identifying and 1 < len(levels) <= MAX_TERMS
         return LeftOut(name, reason, is_usable)
-    _check_level_count(name, len(levels))
+    column_errors.check_level_count(name, len(levels))
     positions = {level.casefold(): float(i) for i, level in enumerate(levels)}
     values = np.array([positions.get(level_key(text), MISSING) for text in texts])[codes]
     if strays := stray_levels(name, {level: counts[level.casefold()] for level in levels}):
-        raise _stray_cells(table, name, np.isin(values, [levels.index(s) for s in strays]))
+        raise column_errors.stray_cells(
+            table, name, np.isin(values, [levels.index(s) for s in strays])
+        )
     return Column(name, "category", values, levels)
-
-
-def _stray_cells(table: Table, name: str, faulty: Mask) -> InvalidInput:
-    message = (
-        f"`{name}` has a cell unlike the others that reads as a name, an identifier or a note, "
-        "and would be stored in the model. Correct it or empty it. If it is a real level, "
-        "shorten it to one word in lower case."
-    )
-    return table.refusal(
-        "stray_cell", name, message, np.flatnonzero(faulty), remedies.exclude(name)
-    )
 
 
 def _empty(name: str, request: Request) -> LeftOut:
@@ -253,18 +221,3 @@ def _empty(name: str, request: Request) -> LeftOut:
             name, "empty_column", f"`{name}` has no values.", remedies.exclude(name)
         )
     return LeftOut(name, "empty")
-
-
-def _identifying(name: str) -> InvalidInput:
-    message = (
-        f"`{name}` cannot be read as a category: its values look like names, identifiers, dates "
-        "or notes, and would be stored in the model. Group them into a few levels in a new "
-        "column, or choose another."
-    )
-    return InvalidInput.about(name, "identifying_column", message, remedies.exclude(name))
-
-
-def _check_level_count(name: str, count: int) -> None:
-    if count > MAX_TERMS:
-        message = f"`{name}` has over {MAX_TERMS:,} levels. Group them, or name it in `exclude`."
-        raise LimitExceeded.about(name, "too_many_terms", message, remedies.exclude(name))

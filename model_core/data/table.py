@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from model_core.arrays import Floats, Ints, Mask
-from model_core.data.faults import Fault, cell_error
+from model_core.data.faults import Fault, cell_error, some_rows
 from model_core.data.headers import column_names, made_up
 from model_core.data.preview_records import Reading
 from model_core.data.series import is_nested, marks_shown, spread, to_series
@@ -141,6 +141,9 @@ class Table:
         """An error about some cells of one column."""
         places = np.unique(self.rows[positions])
         return cell_error(code, column, message, places, *remedies, in_file=self.from_file)
+
+    def place_of(self, cells: Mask) -> str:
+        return some_rows(np.unique(self.rows[cells]), in_file=self.from_file)
 
     def fault_error(self, fault: Fault, *remedies: Remedy) -> InvalidInput:
         column = tidy_name(fault.column or "file")

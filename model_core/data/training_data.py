@@ -8,7 +8,7 @@ from model_core.arrays import Floats, Mask
 from model_core.data import remedies
 from model_core.data.column_roles import ColumnRoles
 from model_core.data.dataset import Dataset
-from model_core.data.doubts.policy import Policy
+from model_core.data.doubts.review import review
 from model_core.data.notices import column_notices, value_notices
 from model_core.data.row_filter import RowFilter, read_subgroups, used_levels
 from model_core.data.summaries import describe_input, without_implausible
@@ -35,7 +35,7 @@ def prepare_training(table: Table, options: TrainOptions) -> Dataset:
 def read_roles(table: Table, options: TrainOptions) -> ColumnRoles:
     roles = ColumnRoles(table, options)
     with roles.collecting_errors():
-        Policy(roles).apply()
+        review(roles)
     return roles
 
 

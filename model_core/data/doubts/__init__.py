@@ -1,1 +1,1 @@
-"""Values and columns that may not be what they seem. `policy` decides; the others only look."""
+"""Values and columns that may not be what they seem. `review` runs the checks; `policy` decides."""

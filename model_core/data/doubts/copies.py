@@ -1,6 +1,6 @@
 """A column that is another one over again, rescaled or rounded: age in days beside age in years."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -17,14 +17,15 @@ _FLOAT_ERROR = 1e-14
 _STORED_ERROR = 1e-6  # of numbers that have been through single precision
 
 
-def copy_doubts(columns: Sequence[Column]) -> Iterator[Doubt]:
-    """The later one is the copy, unless it is clearly the fuller or the finer."""
+def copy_doubts(columns: Sequence[Column], is_asked_for: Callable[[str], bool]) -> Iterator[Doubt]:
+    """The later one is the copy, unless it is the one asked for, or clearly fuller or finer."""
     if not 2 <= len(columns) <= MAX_TERMS:
         return
     copies: set[str] = set()
     for pair in _close_pairs(columns):
         if copies.isdisjoint(column.name for column in pair) and _is_copy(*pair):
-            original, copy = pair[::-1] if _says_more(*pair[::-1]) else pair
+            in_order = pair[::-1] if _says_more(*pair[::-1]) else pair
+            original, copy = sorted(in_order, key=lambda column: not is_asked_for(column.name))
             copies.add(copy.name)
             yield Doubt(
                 copy.name,

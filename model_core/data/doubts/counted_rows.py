@@ -8,6 +8,7 @@ from model_core.arrays import Floats
 from model_core.data.columns import Column
 from model_core.data.doubts.doubt import Doubt
 from model_core.errors import Remedy
+from model_core.limits import MAX_ROWS
 
 _MOST_ROWS = 50_000
 _PAIRS_BEYOND_CHANCE = 12
@@ -16,8 +17,9 @@ _PAIRS_BEYOND_CHANCE = 12
 def counts_doubt(predictors: Sequence[Column], outcome: Floats) -> Doubt | None:
     """Without the count, rows recur with each outcome, and never twice with the same one."""
     rows = len(outcome)
-    candidates = [c for c in predictors if c.type == "number" and _may_count(c.values)]
-    if len(predictors) < 2 or not candidates or rows > _MOST_ROWS:
+    if len(predictors) < 2 or rows > _MOST_ROWS:
+        return None
+    if not (candidates := [c for c in predictors if c.type == "number" and _may_count(c)]):
         return None
     factors = np.random.default_rng(0).integers(2**63, size=len(predictors) + 1, dtype=np.uint64)
     *hashes, of_outcome = map(_hashed, [*(c.values for c in predictors), outcome], factors)
@@ -38,9 +40,9 @@ def counts_doubt(predictors: Sequence[Column], outcome: Floats) -> Doubt | None:
     return None
 
 
-def _may_count(values: Floats) -> bool:
-    head = values[:_MOST_ROWS]
-    return not (head[:64] % 1).any() and bool((head >= 0).all()) and not (head % 1).any()
+def _may_count(column: Column) -> bool:
+    (low, high), values = column.ends, column.values
+    return 0 <= low < high and values.sum() <= MAX_ROWS and np.array_equal(values, values.round())
 
 
 def _hashed(values: Floats, factor: np.uint64) -> np.typing.NDArray[np.uint64]:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,8 +12,10 @@ from model_core.data.columns import Column
 from model_core.data.doubts.doubt import Doubt
 from model_core.data.doubts.numbers import code_doubt
 from model_core.data.doubts.tails import Tally, find_tails, looks_like_code
-from model_core.values.levels import ANSWERS, INITIALS, level_key, level_number
-from model_core.values.markers import MARKERS
+from model_core.data.target import Target
+from model_core.model.record import Label
+from model_core.values.levels import ANSWERS, INITIALS, level_key, level_number, level_text
+from model_core.values.markers import MARKERS, UNKNOWNS
 from model_core.values.names import listing, plural
 
 # The marks that "non-smoker", "non smoker" and "nonsmoker." differ in.
@@ -77,11 +80,29 @@ def codes_among_words(column: Column) -> Doubt | None:
     return code_doubt(column.name, list(codes.values()), int(rows), is_certain=True)
 
 
-def codes_among_classes(column: Column) -> Iterator[Doubt]:
-    """In an outcome whose values are numbers."""
+def codes_among_classes(column: Column, positive: Label | list[Label] | None) -> Iterator[Doubt]:
+    """In an outcome whose values are numbers. One that is named as the event is no code."""
     numbers = [level_number(level) for level in column.levels]
-    if None not in numbers:
-        for tail in find_tails(Tally(np.array(numbers, np.float64), column.level_counts()))[0]:
-            if tail.kind == "codes":
-                codes, rows = tail.part.values.tolist(), tail.part.rows()
-                yield code_doubt(column.name, codes, rows, is_certain=tail.is_certain)
+    if None in numbers:
+        return
+    events = set(map(level_key, positive if isinstance(positive, list) else [str(positive)]))
+    for tail in find_tails(Tally(np.array(numbers, np.float64), column.level_counts()))[0]:
+        codes = tail.part.values.tolist()
+        if tail.kind == "codes" and events.isdisjoint(map(level_key, codes)):
+            yield code_doubt(column.name, codes, tail.part.rows(), is_certain=tail.is_certain)
+
+
+def unknowns_as_no_event(column: Column, target: Target) -> Doubt | None:
+    """Where `positive` leaves "Unknown" among the values that mean no event."""
+    others = [level_text(label) for label in (target.outcome.groups or [()])[0]]
+    unknown = [level for level in others if level_key(level) in UNKNOWNS]
+    if not 0 < len(unknown) < len(others):
+        return None
+    rows = np.isin(column.values, [column.levels.index(level) for level in unknown])
+    count = plural(int(rows.sum()), "row")
+    return replace(
+        code_doubt(column.name, unknown, 0, is_certain=False),
+        sign=f"is {listing(unknown)} in {count}, which would count as no event.",
+        otherwise="Count them as no event",
+        rows=rows,
+    )

@@ -90,7 +90,8 @@ def is_like_the_rest(doubtful: Mask, classes: Floats) -> bool:
     return association(table) < chi2_limit(max(size - 1, 1), 0.001)
 
 
-def moves_event_rate(events: float, others: float, unknown: float) -> bool:
+def moves_event_rate(unknown: Mask, classes: Floats) -> bool:
     """Whether the log odds of the event depend on which side the unknown outcomes are put."""
-    move = math.log1p(unknown / events) + math.log1p(unknown / others)
+    others, events = (int((classes[~unknown] == y).sum()) for y in (0, 1))
+    move = math.log1p(unknown.sum() / events) + math.log1p(unknown.sum() / others)
     return move > math.sqrt(1 / events + 1 / others)

@@ -1,6 +1,8 @@
 """Missing codes, zeros that may be gaps, and absurd values, in a column of numbers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,13 +19,24 @@ _SAMPLE = 2_000
 _RARE = 0.05
 
 
-def column_tails(column: Column, declared: Declaration) -> tuple[list[Tail], Tally]:
-    """As `find_tails`. A declared limit vouches for the values on its side, codes aside."""
+class Ends(NamedTuple):
+    column: Column
+    tails: list[Tail]
+    body: Tally  # the other values
+
+    def without_tails(self) -> Column:
+        values, doubtful = self.column.values, [tail.part.values for tail in self.tails]
+        usual = np.where(np.isin(values, np.concatenate(doubtful)), np.nan, values)
+        return replace(self.column, values=usual)
+
+
+def find_ends(column: Column, declared: Declaration) -> Ends:
+    """A declared limit vouches for the values on its side, codes aside."""
     cells = column.values
     if len(cells) > 2 * _SAMPLE:  # a sample's gaps are wider still, so it can clear a column
         sample = Tally.of(np.append(cells[:: len(cells) // _SAMPLE | 1], np.repeat(column.ends, 4)))
         if not find_tails(sample)[0]:
-            return [], sample
+            return Ends(column, [], sample)
     if declared.min is not None:
         cells = cells[cells >= declared.min]
     if declared.max is not None:
@@ -35,7 +48,7 @@ def column_tails(column: Column, declared: Declaration) -> tuple[list[Tail], Tal
             return declared.min is not None
         return declared.max is not None and not (tail.kind == "codes" and tail.is_certain)
 
-    return [tail for tail in tails if not is_vouched_for(tail)], body
+    return Ends(column, [tail for tail in tails if not is_vouched_for(tail)], body)
 
 
 def is_implausible(tail: Tail, body: Tally) -> bool:
@@ -44,7 +57,7 @@ def is_implausible(tail: Tail, body: Tally) -> bool:
     return tail.is_certain or (tail.part.rows() < _RARE * body.rows() and not is_within_reach)
 
 
-def tail_doubt(name: str, tail: Tail, body: Tally) -> Doubt:
+def tail_doubt(name: str, tail: Tail, body: Tally, place: str) -> Doubt:
     values, rows = tail.part.values, tail.part.rows()
     if tail.kind != "far":
         return code_doubt(name, values.tolist(), rows, is_certain=tail.is_certain)
@@ -57,13 +70,12 @@ def tail_doubt(name: str, tail: Tail, body: Tally) -> Doubt:
     return Doubt(
         name,
         f"is far {'above' if 'max' in limit else 'below'} its other values in "
-        f"{plural(rows, 'row')}, as a typing slip or another unit would be.",
+        f"{plural(rows, 'row')}, as a typing slip or another unit would be. See {place}.",
         remedies.declare(
             name, "Set those rows aside", **{k: float(f"{v:.3g}") for k, v in limit.items()}
         ),
         "They are real values",
         tail.is_certain,
-        "suspected_slip",
     )
 
 

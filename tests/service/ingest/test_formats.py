@@ -128,6 +128,13 @@ def test_a_stray_delimiter_in_every_row_is_no_row_name(read):
         read("id,chol,y\n" + "".join(f"{i},5,{i},1\n" for i in range(1, 9)))
 
 
+def test_a_title_with_spaces_is_no_table(read):
+    assert read("Heart clinic\nExported 2024\n\nage,y\n" + "60,1\n" * 9).frame.columns == [
+        "age",
+        "y",
+    ]
+
+
 def zipped(member):
     def save(out):
         with zipfile.ZipFile(out, "w") as archive:
