@@ -39,5 +39,5 @@ def row_error(faults: list[Fault]) -> InvalidInput:
         for row in fault.rows[:MAX_PROBLEMS].tolist()
     ]
     problems.sort(key=lambda problem: problem.row or 0)
-    where = some_rows(np.sort(np.concatenate([fault.rows for fault in faults])), in_file=True)
+    where = some_rows(np.unique(np.concatenate([fault.rows for fault in faults])), in_file=True)
     return InvalidInput(faults[0].code, f"{problems[0].message} See {where}.", problems)

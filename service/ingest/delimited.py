@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
+from model_core.data.faults import row_error
 from model_core.data.headers import column_names
 from model_core.data.preview_records import Reading
 from model_core.data.series import marks_shown
@@ -15,7 +16,7 @@ from model_core.data.table import Table, check_size
 from model_core.values.markers import is_marker
 from model_core.values.names import Names
 from model_core.values.numbers import DIGIT_CODE, PLAIN, Mark
-from service.ingest.csv_rows import csv_records, end_of, read_irregular
+from service.ingest.csv_rows import csv_records, end_of, quote_fault, read_irregular
 from service.ingest.delimiters import HEAD_BYTES, find_delimiter, has_row_names
 from service.ingest.format_options import FormatOptions
 from service.ingest.formats import SIGNATURE_BYTES, refuse_other_formats
@@ -40,10 +41,13 @@ def read_delimited(
         delimiter, text = delimiter or hint[1].decode(), text[hint.end() :]
     delimiter = delimiter or find_delimiter(text)
 
-    head = list(islice(csv_records(text, delimiter), HEAD_ROWS))
+    misquoted: list[int] = []
+    head = list(islice(csv_records(text, delimiter, misquoted), HEAD_ROWS))
     if has_row_names(head, text):
         head[0].insert(0, "")
     header = find_header(head)
+    if header + 1 in misquoted:
+        raise row_error([quote_fault(misquoted)])
     headers, width = head[header], len(head[header])
     check_size(0, width, "file")
     sample = [row for row in head[header + 1 :] if len(row) == width]

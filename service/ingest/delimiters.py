@@ -48,7 +48,12 @@ def _first_lines(text: Text) -> list[str]:
 def _regularity(text: Text, delimiter: str) -> int:
     """How many of the first rows this delimiter cuts into the same number of cells."""
     try:
-        rows = list(islice(csv_reader(text[:HEAD_BYTES], delimiter, strict=False), HEAD_ROWS))
+        rows = list(
+            islice(
+                csv_reader(text_lines(text[:HEAD_BYTES], "replace"), delimiter, strict=False),
+                HEAD_ROWS,
+            )
+        )
     except csv.Error:
         return 0
     widths = Counter(len(row) for row in rows if len(row) > 1)

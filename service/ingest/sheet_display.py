@@ -30,13 +30,15 @@ class Display:
     percentages: list[Cell] = field(default_factory=list)
     uncalculated: list[Cell] = field(default_factory=list)
     hidden_rows: list[int] = field(default_factory=list)
-    hidden_columns: list[range] = field(default_factory=list)
+    hidden_columns: list[slice] = field(default_factory=list)
 
 
 def xls_display(path: Path, name: str) -> Display:
     import xlrd
 
-    with xlrd.open_workbook(path, StringIO(), formatting_info=True, on_demand=True) as book:
+    with xlrd.open_workbook(
+        path, StringIO(), formatting_info=True, on_demand=True, ignore_workbook_corruption=True
+    ) as book:
         sheet, formats = book.sheet_by_name(name), book.format_map
         styles = {
             xf.xf_index for xf in book.xf_list if _is_percent(formats[xf.format_key].format_str)
@@ -46,7 +48,7 @@ def xls_display(path: Path, name: str) -> Display:
             percentages=[cell for cell in cells if sheet.cell_xf_index(*cell) in styles],
             hidden_rows=[row for row, about in sheet.rowinfo_map.items() if about.hidden],
             hidden_columns=[
-                range(c, c + 1) for c, about in sheet.colinfo_map.items() if about.hidden
+                slice(c, c + 1) for c, about in sheet.colinfo_map.items() if about.hidden
             ],
         )
 
@@ -123,6 +125,6 @@ def _note_hidden(block: bytes, display: Display) -> None:
     for element, text in _HIDDEN.findall(block):
         given = dict(_ATTRIBUTE.findall(text))
         if element == b"col":
-            display.hidden_columns.append(range(int(given[b"min"]) - 1, int(given[b"max"])))
+            display.hidden_columns.append(slice(int(given[b"min"]) - 1, int(given[b"max"])))
         elif b"r" in given:
             display.hidden_rows.append(int(given[b"r"]) - 1)

@@ -52,7 +52,9 @@ def read_workbook(path: Path, kind: Literal["xlsx", "xls"], wanted: str | int | 
         for column, places in uncalculated.items()
         if (numbers := np.intersect1d(rows, np.add(places, top + 1))).size
     ]
-    hidden = {c for span in display.hidden_columns for c in range(len(names)) if c + left in span}
+    is_hidden = np.zeros(left + len(names), dtype=bool)
+    for span in display.hidden_columns:
+        is_hidden[span] = True
     reading = Reading(
         format=kind,
         sheet=sheet.name,
@@ -60,7 +62,7 @@ def read_workbook(path: Path, kind: Literal["xlsx", "xls"], wanted: str | int | 
         skipped_sheets=others,
         skipped_rows=[row + top for row in titles(head, header)],
         hidden_rows=int(np.isin(rows - 1, display.hidden_rows).sum()),
-        hidden_columns=len(hidden),
+        hidden_columns=int(is_hidden[left:].sum()),
     )
     columns = [without_false_decimals(to_series(column)) for column in zip(*body, strict=True)]
     return build_table(headers, columns, rows, reading, faults)

@@ -10,8 +10,10 @@ import numpy as np
 from model_core.data import remedies
 from model_core.data.columns import Column
 from model_core.data.doubts.doubt import Doubt
+from model_core.data.doubts.missing_codes import looks_like_code
 from model_core.data.doubts.numbers import code_doubt
-from model_core.data.doubts.tails import Tally, find_tails, looks_like_code
+from model_core.data.doubts.tails import find_tails
+from model_core.data.doubts.tally import Tally
 from model_core.data.target import Target
 from model_core.model.record import Label
 from model_core.values.levels import ANSWERS, INITIALS, level_key, level_number, level_text

@@ -9,7 +9,8 @@ import numpy as np
 from model_core.data import remedies
 from model_core.data.columns import Column
 from model_core.data.doubts.doubt import Doubt
-from model_core.data.doubts.tails import Tail, Tally, find_tails
+from model_core.data.doubts.tails import find_tails
+from model_core.data.doubts.tally import Tail, Tally
 from model_core.model.inputs import Declaration, Observed
 from model_core.scoring.rules import plausible_range
 from model_core.values.levels import level_text
@@ -34,7 +35,9 @@ def find_ends(column: Column, declared: Declaration) -> Ends:
     """A declared limit vouches for the values on its side, codes aside."""
     cells = column.values
     if len(cells) > 2 * _SAMPLE:  # a sample's gaps are wider still, so it can clear a column
-        sample = Tally.of(np.append(cells[:: len(cells) // _SAMPLE | 1], np.repeat(column.ends, 4)))
+        sample = Tally.of(
+            np.append(cells[:: len(cells) // _SAMPLE | 1], np.repeat(column.ends, 10))
+        )
         if not find_tails(sample)[0]:
             return Ends(column, [], sample)
     if declared.min is not None:

@@ -26,15 +26,17 @@ class Policy:
 
     def decide(self, doubt: Doubt, *, is_material: bool = True) -> None:
         if not is_material:
-            code = "suspected_slip" if doubt.is_slip else "suspected_missing_code"
-            left = "It hardly moves the model, so it was left as it is."
-            self._report(doubt, code, left, doubt.likely)
+            self.mention(doubt, "It hardly moves the model, so it was left as it is.")
         elif doubt.is_certain:
             self._report(doubt, "mended", self._mend(doubt))
             earlier = self._mends.get(doubt.column, {})
             self._mends[doubt.column] = merged_options(earlier, doubt.likely.options)
         else:
             self._open.append(doubt)
+
+    def mention(self, doubt: Doubt, remark: str) -> None:
+        code = "suspected_slip" if doubt.is_slip else "suspected_missing_code"
+        self._report(doubt, code, remark, doubt.likely)
 
     def refusals(self) -> list[InvalidInput]:
         """One for each doubt that is still open."""
@@ -76,11 +78,11 @@ class Policy:
 
     def _would_lose_most_rows(self) -> bool:
         roles = self._roles
-        if roles.options.missing != "drop" or not roles.target:
+        if roles.options.missing != "drop" or not (outcome := roles.target_column):
             return False
         lost = np.zeros(len(roles.table.rows), dtype=bool)
         for rows in (*roles.set_aside.values(), *(doubt.rows for doubt in self._open)):
             lost |= False if rows is None else rows
         for column in roles.predictors:
             lost |= np.isnan(column.values)
-        return bool(lost[~np.isnan(roles.target.classes)].mean() > _HEAVY_LOSS)
+        return bool(lost[~np.isnan(outcome.values)].mean() > _HEAVY_LOSS)

@@ -25,9 +25,12 @@ def review(roles: ColumnRoles) -> None:
         _review_outcome(roles, policy, name)
     for column in _unaccepted(roles, "category"):
         _review_levels(roles, policy, column.name)
-    if roles.target:
-        _review_purposes(roles, policy, roles.target.classes)
-        _review_numbers(roles, policy, roles.target.classes)
+    if outcome := roles.target_column:  # until the event is named, each value is a class
+        classes = roles.target.classes if roles.target else outcome.values
+        _review_purposes(roles, policy, classes)
+        _review_numbers(roles, policy, classes)
+    else:
+        _mention_tails(roles, policy)
     roles.errors += policy.refusals()
 
 
@@ -80,6 +83,14 @@ def _review_numbers(roles: ColumnRoles, policy: Policy, classes: Floats) -> None
     numbers = [usual[column.name] for column in _unaccepted(roles, "number")]
     for doubt in copy_doubts(numbers, roles.is_asked_for):
         policy.decide(doubt)
+
+
+def _mention_tails(roles: ColumnRoles, policy: Policy) -> None:
+    for column in _unaccepted(roles, "number"):
+        _, tails, body = find_ends(column, roles.declaration(column.name))
+        for tail in tails:
+            place = roles.table.place_of(np.isin(column.values, tail.part.values))
+            policy.mention(tail_doubt(column.name, tail, body, place), "It may matter to a model.")
 
 
 def _review_tails(

@@ -216,3 +216,19 @@ def test_the_coarser_copy_goes_wherever_it_stands():
     assert [spec.name for spec in model.inputs] == ["chol", "statin", "days"]
     alike = np.array(table["age"]) + np.random.default_rng(1).normal(0, 1, 600)
     assert len(train(table | {"bone_age": alike.round()}).inputs) == 4
+
+
+def test_many_slips_of_every_size_in_a_large_table():
+    rng = np.random.default_rng(0)
+    sbp = rng.normal(128, 17, 70_000).clip(70, 240).round()
+    died = (sbp - 128) / 18 + rng.logistic(size=len(sbp)) > 0
+    slips = [309, 401, 701, *sbp[:30] * 10, *sbp[:9] * 100, *sbp[:180] // 10, 1, 7, 0, *-sbp[:7]]
+    model = train({"sbp": np.append(slips, sbp[len(slips) :]), "died": died})
+    clean = train({"sbp": sbp[len(slips) :], "died": died[len(slips) :]})
+    assert model.weights[0] == pytest.approx(clean.weights[0], abs=5e-4)
+    assert model.inputs[0].observed.max < 500
+
+
+def test_a_sign_slip_is_no_missing_code():
+    model = train(cohort(200, chol=[-245.5], died=[1]))
+    assert (model.data.dropped, model.inputs[1].missing_values) == ({"out_of_range": 1}, ())

@@ -264,6 +264,12 @@ def test_accepted_cells_are_those_of_the_csv_module(read, body):
         table = read(top + body, verbatim=True)
     except InvalidInput:
         return
+    if any(fault.code == "bad_quote" for fault in table.faults):
+        with pytest.raises(csv.Error):
+            list(
+                csv.reader(io.StringIO(top + body, newline=""), skipinitialspace=True, strict=True)
+            )
+        return
     expected = list(csv.reader(io.StringIO(top + body, newline=""), skipinitialspace=True))
     faulty = {number for fault in table.faults for number in fault.rows}
     for number, row in zip(table.rows[120:], table.frame[120:].rows(), strict=True):

@@ -78,3 +78,13 @@ def test_a_bad_json_line_spoils_no_other(score):
 def test_an_input_under_two_headers_is_ambiguous(score):
     with pytest.raises(InvalidInput, match="Columns 1 and 2 are named `x`"):
         score("x,x\n1,0\n")
+
+
+def test_an_open_quote_swallows_no_row(score):
+    _, *rows = score('who,x\n"Al,1\nBo,0\n"Cy" jr,1\n"Di\nEd",1\n')
+    assert [(row[0], "quote" in row[4]) for row in rows] == [
+        ('"Al', True),
+        ("Bo", False),
+        ('"Cy" jr', True),
+        ("Di\nEd", False),
+    ]
