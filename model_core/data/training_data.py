@@ -100,11 +100,11 @@ def build_inputs(roles: ColumnRoles, rows: RowFilter) -> tuple[tuple[Input, ...]
         )
         raise InvalidInput.about("features", "no_predictors", message)
     _refuse_heavy_loss(roles, rows)
-    values = _value_matrix(roles, rows.keep)
+    predictors, values = roles.predictors, _value_matrix(roles, rows.keep)
     weights = None if roles.table.weights is None else roles.table.weights[rows.keep]
 
     def describe(position: int) -> Input:
-        column, cells = roles.predictors[position], values[position]
+        column, cells = predictors[position], values[position]
         if column.name in rows.missing and np.isnan(cells).all():
             message = f"`{column.name}` has no values in the usable rows. Name it in `exclude`."
             raise InvalidInput.about(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from model_core.arrays import Floats
+from model_core.arrays import Floats, Ints
 from model_core.data.columns import Column
 from model_core.data.doubts.doubt import Doubt
 from model_core.errors import Remedy
@@ -27,9 +27,9 @@ def counts_doubt(predictors: Sequence[Column], outcome: Floats) -> Doubt | None:
     together = np.sum(hashes, axis=0)
     for column in reversed(candidates):
         patterns = together - own[column.name]
-        distinct = len(np.unique(patterns))
+        distinct = _distinct(patterns)
         recur = 2 * distinct <= rows or rows - distinct >= _PAIRS_BEYOND_CHANCE
-        if recur and len(np.unique(patterns + of_outcome)) == rows:
+        if recur and _distinct(patterns + of_outcome) == rows:
             return Doubt(
                 column.name,
                 "may say how many patients each row stands for: the other columns list each "
@@ -45,6 +45,11 @@ def _may_count(column: Column) -> bool:
     return 0 <= low < high and values.sum() <= MAX_ROWS and np.array_equal(values, values.round())
 
 
-def _hashed(values: Floats, factor: np.uint64) -> np.typing.NDArray[np.uint64]:
-    bits = (np.nan_to_num(values, nan=np.inf) + 0.0).view(np.uint64)
+def _distinct(hashes: Ints) -> int:
+    """Several times as quick as `np.unique`."""
+    return 1 + int(np.count_nonzero(np.diff(np.sort(hashes))))
+
+
+def _hashed(values: Floats, factor: np.uint64) -> Ints:
+    bits = (np.fmin(values, np.inf) + 0.0).view(np.uint64)  # one pattern for NaN, and one for 0
     return (bits ^ (bits >> np.uint64(32))) * (factor | np.uint64(1))

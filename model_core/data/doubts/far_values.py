@@ -36,7 +36,7 @@ def far_below(tally: Tally) -> Tail | None:
         return None
     first, median, last = body.quantile(0.01), body.median(), body.quantile(0.99)
     usual = max(median - first, (last - median) / 2, APART * body.mirrored().top_step())
-    if first - low.values[-1] > usual and first >= median / 5:
+    if first - low.values[-1] > usual * (1 if size else 2) and first >= median / 5:
         are_zeros = 2 * low[low.values == 0].rows() > low.rows()  # which may be real
         return Tail("far", low, is_certain and _are_few(low, tally) and not are_zeros)
     # Near on the raw scale, they may be in a larger unit. One value is a limit of detection.

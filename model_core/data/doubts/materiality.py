@@ -14,6 +14,7 @@ _MOST_CLASSES = 3  # the largest ones; among many, one slope would always move b
 _SAMPLE = 2_000
 _MOST_RELATED = 10
 _SAME = 0.95
+_PLENTY = 10
 _FALSE_PRECISION = 1.5
 
 
@@ -24,10 +25,11 @@ class Adjuster:
         self._columns = columns
         self._step = len(columns[0].values) // _SAMPLE | 1
         self._centres, self._sample = _centred(np.array([c.values[:: self._step] for c in columns]))
+        self._lengths = np.linalg.norm(self._sample, axis=1)
 
     def explained(self, name: str) -> Floats:
         own = self._sample[[column.name for column in self._columns].index(name)]
-        lengths = np.linalg.norm(self._sample, axis=1) * np.linalg.norm(own)
+        lengths = self._lengths * np.linalg.norm(own)
         closeness = np.abs(self._sample @ own) / np.where(lengths > 0, lengths, np.inf)
         # Beyond chance, and short of being the column itself or a copy of it.
         related = np.flatnonzero((closeness > 2 / np.sqrt(len(own))) & (closeness < _SAME))
@@ -59,6 +61,8 @@ def moves_slope(
     sizes = np.bincount(y, counted)
     if len(sizes) < 2 or doubtful.all() or not doubtful.any():
         return False
+    if is_certain and doubtful.sum() >= _PLENTY and x.std() > _FALSE_PRECISION * x[~doubtful].std():
+        return True  # no fit is needed to see the error shrink
     for event in np.argsort(-sizes)[: 1 if len(sizes) == 2 else _MOST_CLASSES]:
         (first, error), (second, other_error) = (
             _slope(x[rows], y[rows] == event, counted[rows]) for rows in (slice(None), ~doubtful)

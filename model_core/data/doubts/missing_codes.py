@@ -81,13 +81,22 @@ def _below_zero(body: Tally, low: Tally) -> bool | None:
         return bool(low.counts.max() >= PILE or gap > 4 * APART * step)
     if not (piled or body.is_yes_no()) or 3 * low.rows() > body.rows():
         return None
-    if not body.is_whole() or (np.diff(low.values) > step).any() or gap > step == 1:
+    # The rows that the unused numbers among and above them would have, between such neighbours.
+    values, counts = np.append(low.values, body.values[0]), np.append(low.counts, body.counts[0])
+    absent = np.sqrt(counts[:-1] * counts[1:]) @ (np.diff(values) > step)
+    if not body.is_whole() or (len(low) <= PILE and absent >= (1 if body.is_yes_no() else _HOLE)):
         return True
-    # Beside zero, they may be the end of a scale that thins out towards them.
-    rising = np.diff(np.append(low.counts, body.counts[: 2 if len(low) == 1 else 1])) > 0
-    is_lopsided = body.values[-1] >= -3 * low.values[0] and not rising.all()
-    is_third_answer = body.is_yes_no() and 2 * low.rows() < body.counts.min()
-    return False if is_lopsided or is_third_answer else None
+    if body.is_yes_no():
+        return False if 2 * low.rows() < body.counts.min() else None
+    is_lopsided = body.values[-1] >= -3 * low.values[0]
+    return False if absent > 2 * PILE or (is_lopsided and not _thins_out(body, low)) else None
+
+
+def _thins_out(body: Tally, low: Tally) -> bool:
+    """Whether the rows fall away through zero, and no more slowly below it, as at a scale's end."""
+    roots = np.sqrt(np.append(low.counts, body.counts[:2]))  # each varies by about 0.5 by chance
+    falls = body.counts[:5].max() >= 1.5 * body.counts[0] and (np.diff(roots) > -1.5).all()
+    return bool(falls and roots[:-2].max() < roots[-2] ** 2 / roots[-1] + 2)
 
 
 def spike(tally: Tally) -> Tail | None:

@@ -48,8 +48,10 @@ def _review_levels(roles: ColumnRoles, policy: Policy, name: str) -> None:
 def _review_outcome(roles: ColumnRoles, policy: Policy, name: str) -> None:
     if column := roles.column(name):
         for code_doubt in levels.codes_among_classes(column, roles.options.positive):
-            if code_doubt.is_certain or not roles.options.kind:
+            if roles.options.kind in (None, "binary"):
                 policy.decide(code_doubt)
+            elif code_doubt.is_certain:  # the user expects several classes, and it may be one
+                policy.decide(replace(code_doubt, is_certain=False))
     column, target = roles.column(name), roles.target
     if column and target and (doubt := levels.unknowns_as_no_event(column, target)):
         assert doubt.rows is not None

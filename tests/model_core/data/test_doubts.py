@@ -165,6 +165,7 @@ def test_the_outcome_is_mended_too():
     assert model.coefficients() == pytest.approx(clean)
     assert riskserve.evaluate(model, table | {"died": words}).n == 600
     assert train(cohort(died=[9] * 20), positive=[1, 9]).data.rows_used == 600
+    assert refusal(cohort(died=[9] * 20), kind="softmax").code == "doubtful_data"
 
 
 def test_counted_rows_are_patients_once_that_is_said():
