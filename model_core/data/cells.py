@@ -18,7 +18,7 @@ _DECIMAL_MARKS = [
 ]
 
 
-def read_cells(table: Table, name: str, vocabulary: Vocabulary, unit: str | None = None) -> Floats:
+def read_cells(table: Table, name: str, vocabulary: Vocabulary, unit: str = "") -> Floats:
     """A number may be followed by its declared `unit`. The array may be read-only."""
     series, labels = table.columns[name], table.codes.get(name, {})
     if series.dtype.is_float() or (series.dtype.is_numeric() and not vocabulary.has_codes):

@@ -76,6 +76,8 @@ class ColumnRoles:
     def all_errors(self) -> list[InvalidInput]:
         """Doubts come last: they matter only once the table can be read."""
         in_columns = [found for found in self._read.values() if isinstance(found, InvalidInput)]
+        if self.options.target and not self.target_name:
+            in_columns = []  # the headers may be patients' values, which no error repeats
         errors = [*self.errors, *filter(None, [self._target_error]), *in_columns]
         return sorted(errors, key=lambda error: error.code == "doubtful_data")
 

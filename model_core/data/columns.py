@@ -104,7 +104,7 @@ def _sample_counts(table: Table, name: str, declared: Declaration) -> Counter[st
     """Rows by `level_key`, in a sample of the cells that cannot mean "missing"."""
     ignored = MARKERS | set(map(level_key, declared.missing_values))
     texts, codes = spellings(spread(table.columns[name].drop_nulls(), 1_000))
-    counts, unit = Counter[str](), "" if declared.merge else declared.unit or ""
+    counts, unit = Counter[str](), "" if declared.merge else declared.suffix()
     for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
         if (key := level_key(text.strip().removesuffix(unit))) not in ignored:
             counts[key] += count
@@ -113,7 +113,7 @@ def _sample_counts(table: Table, name: str, declared: Declaration) -> Counter[st
 
 def _from_numbers(table: Table, name: str, request: Request) -> Column | LeftOut:
     numbers = read_cells(
-        table, name, Vocabulary({}, request.declared.missing_values), request.declared.unit
+        table, name, Vocabulary({}, request.declared.missing_values), request.declared.suffix()
     )
     low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
     if np.isnan(low):

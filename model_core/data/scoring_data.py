@@ -29,7 +29,7 @@ def score_table(table: Table, predictor: Predictor, threshold: float | None = No
 
     def read(position: int) -> list[Finding]:
         spec, name, cells = inputs[position], names[position], values[position]
-        cells[:] = read_cells(table, name, predictor.reader.vocabularies[position], spec.unit)
+        cells[:] = read_cells(table, name, predictor.reader.vocabularies[position], spec.suffix())
         faults = table.faults_in(name)
         if not spec.levels and table.columns[name].dtype == pl.String:
             faults += filter(None, [percentages(table, name, np.isinf(cells))])

@@ -9,7 +9,7 @@ from model_core.errors import InvalidInput
 from model_core.model.inputs import Declaration, Distribution, Input, InputType, Observed
 from model_core.sample.ranked import Ranked
 from model_core.sample.sample import whole
-from model_core.values.levels import level_key, level_text
+from model_core.values.levels import find_level, level_text
 from model_core.values.names import listing
 from model_core.values.numbers import plain_number
 
@@ -83,7 +83,7 @@ def _checked_reference(name: str, levels: tuple[str, ...], declared: Declaration
     """A number's declared typical value. A category's reference only has to exist."""
     if declared.reference is None:
         return None
-    if levels and level_key(declared.reference) in map(level_key, levels):
+    if levels and find_level(declared.reference, levels) is not None:
         return None
     if not levels and (number := plain_number(level_text(declared.reference))) is not None:
         return number

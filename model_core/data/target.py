@@ -21,6 +21,7 @@ from model_core.values.levels import (
     ANSWERS,
     are_numbers,
     event_pair,
+    find_level,
     level_key,
     level_number,
     level_text,
@@ -103,14 +104,14 @@ def read_target(
 ) -> Target:
     codes = table.codes.get(column.name, {})
     into = {level_key(code): level_text(label) for label, code in codes.items()}
-    into |= merged_into(declared.merge) | {level_key(level): level for level in column.levels}
+    into |= merged_into(declared.merge)
     target = _classes(table, column, options, into)
     update = {"missing_values": declared.missing_values, "merge": declared.merge}
     return replace(target, outcome=target.outcome.model_copy(update=update))
 
 
 def _classes(table: Table, column: Column, options: TrainOptions, into: dict[str, str]) -> Target:
-    """`into` has the level that each spelling, or a value label's code, stands for."""
+    """`into` has the level that a merged spelling, or a value label's code, stands for."""
     name, counts = column.name, column.level_counts()
     if np.count_nonzero(counts) < 2:
         message = (
@@ -118,14 +119,19 @@ def _classes(table: Table, column: Column, options: TrainOptions, into: dict[str
         )
         raise InvalidInput.about("target", "one_class", message)
     labels = _labels(table, column)
+
+    def as_level(value: Label) -> Label:
+        position = find_level(value, column.levels)
+        return into.get(level_key(value), value) if position is None else column.levels[position]
+
     several = options.kind in ("one_vs_all", "softmax")
     if options.positive is not None:
         if several and len(labels) > 2:
             message = "`positive` makes a binary model. Leave out either it or `kind`."
             raise InvalidInput.about("positive", "invalid_option", message)
-        if isinstance(positive := options.positive, list):
-            return _binary(column, labels, [into.get(level_key(one), one) for one in positive])
-        return _binary(column, labels, into.get(level_key(positive), positive))
+        positive = options.positive
+        events = list(map(as_level, positive)) if isinstance(positive, list) else as_level(positive)
+        return _binary(column, labels, events)
     if pair := event_pair(column.levels):
         return _binary(column, labels, pair[1])
     if len(labels) == 2 and {into.get("0"), into.get("1")} == set(column.levels):
@@ -133,8 +139,8 @@ def _classes(table: Table, column: Column, options: TrainOptions, into: dict[str
     if options.kind == "binary" or (len(labels) == 2 and not several):
         message = f"Set `positive` to the value of `{name}` that is the event{_choices(column)}."
         rarest_first = [labels[i] for i in np.argsort(counts)[:10]] if _choices(column) else []
-        events = (Remedy(f"The event is {level_text(x)}", {"positive": x}) for x in rarest_first)
-        raise InvalidInput.about("positive", "positive_required", message, *events)
+        choices = (Remedy(f"The event is {level_text(x)}", {"positive": x}) for x in rarest_first)
+        raise InvalidInput.about("positive", "positive_required", message, *choices)
     if not several:
         _refuse_typos(table, column, counts)
     outcome = Outcome(target=name, classes=labels)

@@ -1,12 +1,13 @@
 """A model's inputs. Their values travel as one float64 matrix of shape (inputs, rows)."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, model_validator
 
 from model_core.model.merges import Merges, with_merged
 from model_core.model.record import Count, Label, Number, Record, Text
-from model_core.values.levels import ANSWERS, YES_NO_PAIRS, are_numbers, level_key
+from model_core.values.levels import ANSWERS, YES_NO_PAIRS, are_numbers, find_level, level_key
 from model_core.values.markers import MARKERS, markers_among
 from model_core.values.vocabulary import Vocabulary
 
@@ -41,6 +42,10 @@ class Declaration(Record):
         ):
             raise ValueError("reference must lie between min and max")
         return self
+
+    def suffix(self) -> str:
+        """The unit, which may follow a number; unless it could be part of one, as UCUM's `1` is."""
+        return "" if not self.unit or re.match(r"[eE]?[-+.,\d]", self.unit) else self.unit
 
 
 class Observed(Record):
@@ -82,7 +87,7 @@ class Input(Declaration):
             raise ValueError("a boolean's levels are 0 and 1, false and true, or no and yes")
         if keys and not {self.typical, self.fill or 0} <= set(range(len(keys))):
             raise ValueError("typical and fill must be positions in levels")
-        if keys and self.reference is not None and level_key(self.reference) not in keys:
+        if keys and self.reference is not None and find_level(self.reference, self.levels) is None:
             raise ValueError("reference must be one of the levels")
         if (bins := self.distribution) and len(bins.counts) != len(bins.edges) + 1:
             raise ValueError("a distribution has one more count than edges")
@@ -100,9 +105,7 @@ class Input(Declaration):
         return Vocabulary(known, self.missing_values, markers)
 
     def reference_position(self) -> int:
-        if self.reference is None:
-            return 0
-        return [level_key(level) for level in self.levels].index(level_key(self.reference))
+        return 0 if self.reference is None else find_level(self.reference, self.levels) or 0
 
     def label(self, value: float) -> Label:
         """A matrix value as the user would send it."""

@@ -1,7 +1,7 @@
 """When two spellings are the same category, and which pairs plainly mean no and yes."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from model_core.values.numbers import DIGIT_CODE, plain_number
 
@@ -40,6 +40,18 @@ def level_number(level: str) -> float | None:
 def level_key(value: str | float) -> str:
     """Equal for every spelling of one level."""
     return level_text(value).casefold()
+
+
+def has_codes(levels: Iterable[str]) -> bool:
+    return any(DIGIT_CODE.match(level) for level in levels)
+
+
+def find_level(value: str | float, levels: Sequence[str]) -> int | None:
+    """Its position. Where no level is a code, "01" is one more way of writing 1."""
+    keys, key = list(map(level_key, levels)), level_key(value)
+    if not has_codes(keys) and key not in keys and (number := plain_number(key)) is not None:
+        key = level_key(number)
+    return keys.index(key) if key in keys else None
 
 
 def event_pair(levels: Iterable[str]) -> tuple[str, str] | None:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_core.arrays import Floats
-from model_core.values.levels import are_numbers, level_key, level_number
+from model_core.values.levels import are_numbers, has_codes, level_key, level_number
 from model_core.values.markers import MARKERS
 from model_core.values.numbers import parse_number, plain_number
 from model_core.values.python_values import plain
@@ -49,9 +49,7 @@ class Vocabulary:
             if (number := (level_number if positions else plain_number)(key)) is not None
         }
         # Codes such as 0117 and 18-digit ones are matched digit for digit.
-        self.has_codes = any(
-            plain_number(p) is not None and not are_numbers([p]) for p in positions
-        )
+        self.has_codes = has_codes(positions)
         self.expects_numbers = are_numbers(positions)
         self._numbers, self._values = np.array(
             [*sorted(self.numbers.items()), (np.inf,) * 2]

@@ -40,7 +40,6 @@ _IN_ARCHIVE = {
     "content.xml": "an OpenDocument file (ods or odt)",
     "Index/Document.iwa": "an Apple Numbers or Pages file",
 }
-_NOT_TEXT = re.compile(rb"[\0-\x08\x0e-\x19]")
 _WIDE_TEXT = re.compile(rb"\xff\xfe|\xfe\xff|([\t-~]\0){4}|(\0[\t-~]){4}")
 
 
@@ -53,7 +52,7 @@ def refuse_other_formats(start: bytes) -> None:
         if re.match(signature, start):
             raise _not_a_table(what)
     # Only binary files are looked up: many signatures are two letters, as a header may start.
-    if _NOT_TEXT.search(start) and not _WIDE_TEXT.match(start):
+    if b"\0" in start and not _WIDE_TEXT.match(start):
         with suppress(puremagic.PureError, IndexError):
             found = puremagic.magic_string(start)[0]
             kind = "a picture" if found.mime_type.startswith("image/") else "of another format"

@@ -24,7 +24,7 @@ Row = Sequence[str]
 HEAD_ROWS = 100
 _MOST_TITLES = 30
 _MOST_NOTES = 10
-_WORD = re.compile(r"(?<![\w-])[^\W\d]{2,}(?![\w-])|[^\W\d]\s|[^\W\x00-\x7f]")
+_RECORD_CODE = re.compile(r"[A-Za-z_/#-]*\d[\w/-]*", re.ASCII)
 _TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt|mean|average|合计|总计", re.IGNORECASE)
 
 
@@ -93,7 +93,9 @@ def _filled_cells(row: Sequence[Any]) -> list[Any]:
 def is_note(row: Sequence[Any]) -> bool:
     """Whether a row is one cell of words, as under a printed table. `P0412` is a patient."""
     cells = _filled_cells(row)
-    return len(cells) == 1 and isinstance(cells[0], str) and bool(_WORD.search(cells[0]))
+    if len(cells) != 1 or not isinstance(cells[0], str):
+        return False
+    return not (_is_number(cells[0]) or _RECORD_CODE.fullmatch(cells[0].strip()))
 
 
 def titles(head: Sequence[Row], header: int) -> list[int]:

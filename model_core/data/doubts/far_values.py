@@ -27,10 +27,8 @@ def far_below(tally: Tally) -> Tail | None:
     if len(positive) < _MANY or not _are_few(tally[tally.values <= 0], tally):
         return None
     # As reciprocals, the lowest values are the highest, at the same distances on the log scale.
-    size, is_certain = _beyond_a_gap(Tally(1 / positive.values[::-1], positive.counts[::-1])) or (
-        0,
-        True,
-    )
+    reciprocals = Tally(1 / positive.values[::-1], positive.counts[::-1])
+    size, is_certain = _beyond_a_gap(reciprocals) or (0, True)  # with none, a sign may have slipped
     low, body = tally[: size - len(positive)], positive[size:]
     if not len(low) or len(body) < _MANY or (not size and low.values[0] == 0):
         return None

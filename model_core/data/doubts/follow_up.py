@@ -1,6 +1,7 @@
 """The time until the event or the last contact, which is not known when a risk is asked for."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,37 +12,33 @@ from model_core.data.doubts.doubt import Doubt
 from model_core.data.doubts.tally import Tally
 from model_core.data.identifiers import header_words
 
-_TIME = r"(\w{0,4}times?|tte|days?|weeks?|months?|years?|yrs|duration)\d?"
-_END = r"(follow ?up|fu|surv(ival)?|os|[pdr]fs|event|death|censor\w*)"
-_PLAIN = re.compile(rf"(({_TIME}|{_END}|t|in|of) ?)+|(.* )?{_TIME} (to|until)( .*)?")
-_TIMED = re.compile(rf"(.* )?({_TIME}|{_END})( .*)?|t")
-_EITHER_WAY = re.compile(rf"time|.*\b{_END}.*")  # even if the event is to survive
+# Patterns for one word of a header.
+_TIME = re.compile(r"(\w{0,4}times?|tte|days?|weeks?|months?|years?|yrs|duration)\d?")
+_END = re.compile(r"(followup|fu|surv(ival)?|os|[pdr]fs|event|death|censor\w*)(time)?")
+_FILLER = re.compile("t|in|of")
 _SAMPLE = 20_000
 
 
 def follow_up_doubt(column: Column, target: str, classes: Floats) -> Doubt | None:
     """By its header; and unless that leaves no doubt, by events that come early, from the start."""
-    own = set(header_words(target).split())
-    words = header_words(column.name)
-    if not _TIMED.fullmatch(words) or column.ends[0] < 0:
+    words = header_words(column.name).replace("follow up", "followup").split()
+    is_time, is_end = (any(map(pattern.fullmatch, words)) for pattern in (_TIME, _END))
+    if not (is_time or is_end or words == ["t"]) or column.ends[0] < 0:
         return None
     step = len(classes) // _SAMPLE | 1
     known = ~np.isnan(column.values[::step] + classes[::step])
     times, y = column.values[::step][known], classes[::step][known].astype(np.intp)
     if len(tally := Tally.of(times)) < 10:
         return None
-    rest = " ".join(word for word in words.split() if word not in own) or words
-    is_plain = bool(_PLAIN.fullmatch(rest))
+    is_plain = _speaks_only_of_time(words, header_words(target).split())
     earlier, z = _earliness(tally, times, y)
-    if is_plain:
-        comes_early = z > 2 if len(z) > 2 or _EITHER_WAY.fullmatch(words) else z[1:] > 2
+    if is_plain:  # the event may also be to survive
+        comes_early = z > 2 if is_end or words == ["time"] or len(z) > 2 else z[1:] > 2
     else:  # most patients are followed for a good part of the longest time
         is_long = len(z) == 2 and tally.median() > tally.values[-1] / 5
         comes_early = ((z > 3) & (earlier > 0.75))[1:] & is_long
     has_the_shape = comes_early.any() and tally.values[0] <= tally.median() / 4
-    if not (
-        has_the_shape or (is_plain and re.search(_TIME, words) and re.search(rf"\b{_END}", words))
-    ):
+    if not (has_the_shape or (is_plain and is_time and is_end)):
         return None
     return Doubt(
         column.name,
@@ -51,6 +48,13 @@ def follow_up_doubt(column: Column, target: str, classes: Floats) -> Doubt | Non
         "It is known beforehand",
         is_certain=is_plain,
     )
+
+
+def _speaks_only_of_time(words: list[str], target: list[str]) -> bool:
+    """As "survival months" and "days to relapse" do, and "exercise time" does not."""
+    is_time_to = any(_TIME.fullmatch(a) and b in ("to", "until") for a, b in pairwise(words))
+    others = (word for word in words if word not in target)
+    return is_time_to or all(any(p.fullmatch(w) for p in (_TIME, _END, _FILLER)) for w in others)
 
 
 def _earliness(tally: Tally, times: Floats, y: Ints) -> tuple[Floats, Floats]:

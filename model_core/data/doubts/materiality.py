@@ -13,9 +13,9 @@ from model_core.fitting.lines import fit_lines
 _MOST_CLASSES = 3  # the largest ones; among many, one slope would always move by chance
 _SAMPLE = 2_000
 _MOST_RELATED = 10
-_SAME = 0.95
-_PLENTY = 10
-_FALSE_PRECISION = 1.5
+_SAME = 0.95  # a correlation
+_PLENTY = 10  # rows
+_FALSE_PRECISION = 1.5  # how many times too small a standard error may be
 
 
 class Adjuster:

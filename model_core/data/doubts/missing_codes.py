@@ -49,6 +49,7 @@ def _above_a_scale(body: Tally, top: Tally) -> bool | None:
 
 
 def _above_a_measurement(body: Tally, top: Tally) -> bool | None:
+    """As `_above_a_scale`. In a single row, a skewed column may reach 88 or 99 by chance."""
     code, last = top.values[0], body.values[-1]
     gap, is_pile = code - last, top.counts.max() >= PILE
     if gap <= max(3, APART * body.top_step()):
@@ -75,6 +76,7 @@ def low_codes(tally: Tally) -> Tail | None:
 
 
 def _below_zero(body: Tally, low: Tally) -> bool | None:
+    """As `_above_a_scale`."""
     gap, step = body.values[0] - low.values[-1], body.mirrored().top_step()
     piled = bool(low.counts.min() >= PILE)
     if gap >= 3 and gap > APART * step:
@@ -115,7 +117,5 @@ def zeros(tally: Tally) -> Tail | None:
     if tally.values[0] or len(body) < 9 or tally.counts[0] > 2 * body.rows():
         return None
     lowest, step = body.values[0], np.median(np.diff(body.values[:6]))
-    is_clear = lowest > 2 * APART * step and lowest >= max(
-        body.median() / 5, body.quantile(0.9) / 15
-    )
-    return Tail("zeros", tally[:1], False) if is_clear else None
+    is_clear = lowest >= max(body.median() / 5, body.quantile(0.9) / 15)
+    return Tail("zeros", tally[:1], False) if is_clear and lowest > 2 * APART * step else None

@@ -35,15 +35,13 @@ def find_ends(column: Column, declared: Declaration) -> Ends:
     """A declared limit vouches for the values on its side, codes aside."""
     cells = column.values
     if len(cells) > 2 * _SAMPLE:  # a sample's gaps are wider still, so it can clear a column
-        sample = Tally.of(
-            np.append(cells[:: len(cells) // _SAMPLE | 1], np.repeat(column.ends, 10))
-        )
-        if not find_tails(sample)[0]:
+        with_ends = np.append(cells[:: len(cells) // _SAMPLE | 1], np.repeat(column.ends, 10))
+        if not find_tails(sample := Tally.of(with_ends))[0]:
             return Ends(column, [], sample)
     if declared.min is not None:
-        cells = cells[cells >= declared.min]
+        cells = np.where(cells < declared.min, np.nan, cells)
     if declared.max is not None:
-        cells = cells[cells <= declared.max]
+        cells = np.where(cells > declared.max, np.nan, cells)
     tails, body = find_tails(Tally.of(cells))
 
     def is_vouched_for(tail: Tail) -> bool:
@@ -51,7 +49,8 @@ def find_ends(column: Column, declared: Declaration) -> Ends:
             return declared.min is not None
         return declared.max is not None and not (tail.kind == "codes" and tail.is_certain)
 
-    return Ends(column, [tail for tail in tails if not is_vouched_for(tail)], body)
+    doubtful = [tail for tail in tails if not is_vouched_for(tail)]
+    return Ends(replace(column, values=cells), doubtful, body)
 
 
 def is_implausible(tail: Tail, body: Tally) -> bool:
@@ -67,16 +66,14 @@ def tail_doubt(name: str, tail: Tail, body: Tally, place: str) -> Doubt:
     # The far values are patients' own, so neither the message nor the limit repeats them.
     first, last = body.values[[0, -1]].tolist()
     low, high = plausible_range(Observed(min=first, median=body.median(), max=last, whole=False))
-    limit = {"max": min(high, last * 1.5) if last > 0 else high}
+    side, end, limit = "above", "max", min(high, last * 1.5) if last > 0 else high
     if values[0] < first:
-        limit = {"min": max(low, first / 1.5) if first > 0 else low}
+        side, end, limit = "below", "min", max(low, first / 1.5) if first > 0 else low
     return Doubt(
         name,
-        f"is far {'above' if 'max' in limit else 'below'} its other values in "
+        f"is far {side} its other values in "
         f"{plural(rows, 'row')}, as a typing slip or another unit would be. See {place}.",
-        remedies.declare(
-            name, "Set those rows aside", **{k: float(f"{v:.3g}") for k, v in limit.items()}
-        ),
+        remedies.declare(name, "Set those rows aside", **{end: float(f"{limit:.6g}")}),
         "They are real values",
         tail.is_certain,
     )

@@ -79,3 +79,22 @@ def test_codes_keep_their_digits():
 def test_long_codes_that_have_been_floats_are_refused():
     with pytest.raises(InvalidInput, match="as text"):
         train(TABLE.assign(code=[9e17, 8e17] * 200), categorical=["code"])
+
+
+def test_without_codes_among_the_levels_a_padded_number_is_its_number():
+    table = TABLE.assign(month=[1, 2] * 200, y=TABLE.y + 1)
+    options = {"categorical": ["month"], "inputs": {"month": {"reference": "02"}}}
+    model = train(table, features=["month"], positive="02", **options)
+    assert ([term.name for term in model.terms], model.outcome.classes) == (["month=1"], (1, 2))
+    assert risks(model, month=["01"]) == risks(model, month=[1])
+
+
+def test_a_unit_that_is_a_number_takes_no_digit_away():
+    table = TABLE.assign(age=TABLE.age.astype(str))
+    assert train(table, inputs={"age": {"unit": "1"}}).weights == train().weights
+
+
+def test_keys_that_are_patients_are_not_repeated():
+    with pytest.raises(InvalidInput) as caught:
+        train([{"Zebulon Quixote": {"age": 60, "y": 1}}])
+    assert "Zebulon" not in repr(caught.value)
