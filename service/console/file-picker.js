@@ -16,7 +16,7 @@ export function filePicker(form, { onFile, onFormat }) {
   };
   const labels = { delimiter: "Delimiter", decimal: "Decimal mark", encoding: "Encoding", sheet: "Sheet" };
 
-  const field = form.field("file", [name, h("small", {}, "CSV, TSV, Excel, Parquet or JSON Lines")], input);
+  const field = form.field("file", [name, h("small", {}, "CSV, TSV, Excel, SPSS, Stata, SAS, Parquet or JSON Lines")], input);
   field.classList.add("drop");
   field.addEventListener("dragover", () => field.classList.add("over"));
   field.addEventListener("dragleave", () => field.classList.remove("over"));

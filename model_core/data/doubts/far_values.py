@@ -63,7 +63,9 @@ def _beyond_a_gap(positive: Tally) -> tuple[int, bool] | None:
         leap, reach = far.quantile(0.1) / edge, max(edge / median, 4 if is_sparse else 1)
         own_reach = 1 if _are_few(far, positive) else far.quantile(0.99) / far.median()
         if leap >= max(reach, own_reach) ** 1.5:
-            first = min(far.values[0], max(edge * reach**2, values[last + 1]))  # with stragglers
+            # The cut is at the gap's widest step, or lower where stragglers are out of reach too.
+            gap = values[last : values.searchsorted(far.quantile(0.1)) + 1]
+            first = min(gap[1:][np.argmax(gap[1:] / gap[:-1])], max(edge * reach**2, gap[1]))
             is_absurd = leap >= max(_ABSURD, reach**2) and not is_sparse
             return int((values >= first).sum()), bool(is_absurd)
     return None

@@ -53,7 +53,7 @@ def moves_slope(
     """In the outcome's regression on `x`, with and without the doubtful rows.
 
     Far values make a slope's error look small. Where they are wrong for certain, that error is the
-    yardstick, and its shrinking counts too. Where they may be real, the larger error is.
+    yardstick, and its shrinking counts too. Where they may be real, their geometric mean is.
     """
     known = ~np.isnan(x + classes)
     x, y, doubtful = x[known], classes[known].astype(np.intp), doubtful[known]
@@ -61,7 +61,8 @@ def moves_slope(
     sizes = np.bincount(y, counted)
     if len(sizes) < 2 or doubtful.all() or not doubtful.any():
         return False
-    if is_certain and doubtful.sum() >= _PLENTY and x.std() > _FALSE_PRECISION * x[~doubtful].std():
+    has_leverage = x.std() > _FALSE_PRECISION * x[~doubtful].std()
+    if is_certain and has_leverage and doubtful.sum() >= _PLENTY:
         return True  # no fit is needed to see the error shrink
     for event in np.argsort(-sizes)[: 1 if len(sizes) == 2 else _MOST_CLASSES]:
         (first, error), (second, other_error) = (
@@ -70,8 +71,10 @@ def moves_slope(
         if is_certain:  # NaN, where a reading separates the outcome, fails both tests
             is_alike = abs(first - second) <= min(error, other_error)
             is_alike = is_alike and other_error <= _FALSE_PRECISION * error
+            # A far value that agrees with a weak slope would still govern any refit that flips it.
+            is_alike = is_alike and (not has_leverage or abs(second) > 3 * other_error)
         else:
-            is_alike = abs(first - second) <= max(error, other_error)
+            is_alike = abs(first - second) <= math.sqrt(error * other_error)
             is_alike = is_alike or (math.isnan(first) and math.isnan(second))
         if not is_alike:
             return True

@@ -13,7 +13,7 @@ _CODE = re.compile(r"([6-9])\1+|([1-5])\2\2+|9+[6-8]|99+5")
 
 
 def looks_like_code(value: float) -> bool:
-    return _CODE.fullmatch(_digits(value)) is not None
+    return bool(_CODE.fullmatch(_digits(value))) and (value % 1 == 0 or _digits(value)[0] in "89")
 
 
 def _digits(value: float) -> str:

@@ -4,18 +4,19 @@ What is material and unmistakable is mended. What is material and open to two re
 table, with remedies. What is not material is left alone. Each is reported.
 """
 
+from functools import reduce
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from model_core.arrays import Mask
 from model_core.data import remedies
 from model_core.data.column_roles import ColumnRoles
 from model_core.data.doubts.doubt import Doubt
 from model_core.errors import InvalidInput, Remedy
 from model_core.model.record import Notice
 from model_core.options import merged_options
-
-_HEAVY_LOSS = 0.45  # of the rows; training refuses to drop over half
 
 
 class Policy:
@@ -40,17 +41,20 @@ class Policy:
 
     def refusals(self) -> list[InvalidInput]:
         """One for each doubt that is still open."""
-        must_impute = bool(self._open) and self._would_lose_most_rows()
-        errors = []
-        for doubt in self._open:
-            likely = doubt.likely
-            if must_impute and "missing_values" in doubt.declared:
-                options = likely.options | remedies.IMPUTE.options
-                likely = Remedy(f"{likely.label}; fill the gaps in", options)
-            message = f"`{doubt.column}` {doubt.sign} The model depends on how this is read."
-            choices = (likely, self._as_it_is(doubt))
-            errors.append(InvalidInput.about(doubt.column, "doubtful_data", message, *choices))
-        return errors
+        if not self._open:
+            return []
+        as_it_is = self._loses_too_much([])
+        as_likely = self._loses_too_much([d.rows for d in self._open if d.rows is not None])
+        return [
+            InvalidInput.about(
+                doubt.column,
+                "doubtful_data",
+                f"`{doubt.column}` {doubt.sign} The model depends on how this is read.",
+                _imputing(doubt.likely) if as_likely else doubt.likely,
+                _imputing(self._as_it_is(doubt)) if as_it_is else self._as_it_is(doubt),
+            )
+            for doubt in self._open
+        ]
 
     def _mend(self, doubt: Doubt) -> str:
         """Returns what was done."""
@@ -76,13 +80,18 @@ class Policy:
         options = merged_options(accepted.options, self._mends.get(doubt.column, {}))
         return Remedy(accepted.label, options)
 
-    def _would_lose_most_rows(self) -> bool:
+    def _loses_too_much(self, doubted: list[Mask]) -> bool:
+        """Whether dropping these rows and the incomplete ones would be refused in its turn."""
         roles = self._roles
         if roles.options.missing != "drop" or not (outcome := roles.target_column):
             return False
-        lost = np.zeros(len(roles.table.rows), dtype=bool)
-        for rows in (*roles.set_aside.values(), *(doubt.rows for doubt in self._open)):
-            lost |= False if rows is None else rows
-        for column in roles.predictors:
-            lost |= np.isnan(column.values)
-        return bool(lost[~np.isnan(outcome.values)].mean() > _HEAVY_LOSS)
+        gaps = (np.isnan(column.values) for column in roles.predictors)
+        classes = roles.target.classes if roles.target else outcome.values
+        known = ~np.isnan(classes)
+        lost = reduce(np.logical_or, chain(gaps, roles.set_aside.values(), doubted), ~known)
+        has_every_class = len(np.unique(classes[~lost])) == len(np.unique(classes[known]))
+        return bool(lost[known].mean() > 0.5) or not has_every_class
+
+
+def _imputing(remedy: Remedy) -> Remedy:
+    return Remedy(f"{remedy.label}; fill the gaps in", remedy.options | remedies.IMPUTE.options)

@@ -126,10 +126,10 @@ def test_a_few_unknown_outcomes_get_a_notice():
 
 
 def test_a_remedy_that_would_lose_most_rows_imputes():
-    table = cohort(chol=[0] * 200, age=[None] * 400 + [60] * 200)
+    table = cohort(chol=[0] * 200)
     table["age"] = cohort()["age"][:400] + [None] * 200
     (doubt,) = refusal(table).problems
-    assert train(table, **doubt.remedies[0].options).data.rows_used == 600
+    assert [train(table, **r.options).data.rows_used for r in doubt.remedies] == [600, 400]
 
 
 @pytest.mark.parametrize(
