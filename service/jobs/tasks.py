@@ -3,6 +3,7 @@
 The web process imports this module to name these functions, so each imports its own heavy parts.
 """
 
+import gc
 from importlib import import_module
 from pathlib import Path
 
@@ -30,6 +31,8 @@ def warm_up() -> None:
     for module in ("model_core.library", "service.ingest.reader", "service.jobs.run"):
         import_module(module)
     thread_count()
+    # Collecting all these modules takes 40 ms, which predictions wait for if SQLite is locked.
+    gc.freeze()
 
 
 def preview(source: Source, request: PreviewRequest) -> Preview:
