@@ -146,9 +146,12 @@ class Table:
         return some_rows(np.unique(self.rows[cells]), in_file=self.from_file)
 
     def fault_error(self, fault: Fault, *remedies: Remedy) -> InvalidInput:
-        column = tidy_name(fault.column or "file")
+        field = tidy_name(fault.column or "file")
+        # The key of a nested value may be a patient's name, as in {"Ada Lo": {"age": 60}}.
+        if fault.code == "invalid_cell" and not safe_field(field, (), ""):
+            field, remedies = "file" if self.from_file else "rows", ()
         return cell_error(
-            fault.code, column, fault.message, fault.rows, *remedies, in_file=self.from_file
+            fault.code, field, fault.message, fault.rows, *remedies, in_file=self.from_file
         )
 
     def header_clash(self, name: str, *remedies: Remedy) -> InvalidInput:

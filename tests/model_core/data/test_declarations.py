@@ -94,7 +94,8 @@ def test_a_unit_that_is_a_number_takes_no_digit_away():
     assert train(table, inputs={"age": {"unit": "1"}}).weights == train().weights
 
 
-def test_keys_that_are_patients_are_not_repeated():
+@pytest.mark.parametrize("beside", [{}, {"y": 1, "age": 60}])
+def test_keys_that_are_patients_are_not_repeated(beside):
     with pytest.raises(InvalidInput) as caught:
-        train([{"Zebulon Quixote": {"age": 60, "y": 1}}])
+        train([{"Zebulon Quixote": {"age": 60, "y": 1}} | beside])
     assert "Zebulon" not in repr(caught.value)
