@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from model_core.arrays import Mask
+from model_core.arrays import Floats, Mask
 from model_core.data import remedies
 from model_core.data.columns import Column, LeftOut, Request, read_column
 from model_core.data.counts import one_row_each
@@ -60,6 +60,12 @@ class ColumnRoles:
     @property
     def target_column(self) -> Column | None:
         return self.column(self.target_name)
+
+    @property
+    def classes(self) -> Floats | None:
+        """Each row's class. Until the event is named, each value of the outcome is one."""
+        column = self.target_column
+        return self.target.classes if self.target else column.values if column else None
 
     @property
     def predictors(self) -> list[Column]:

@@ -31,6 +31,11 @@ def some_rows(places: Ints, *, in_file: bool) -> str:
     return f"{'row' if in_file else 'index'} {', '.join(map(str, places[:5].tolist()))}{more}"
 
 
+def are_too_many(faulty: int, rows: int) -> bool:
+    """So many faulty rows mean that the file is misread, and keeping them only takes memory."""
+    return faulty > max(MAX_PROBLEMS, rows / 2)
+
+
 def row_error(faults: list[Fault]) -> InvalidInput:
     """For a file whose rows must all be whole."""
     problems = [

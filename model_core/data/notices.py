@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from model_core.arrays import Floats, Ints
-from model_core.contingency import association, chi2_limit, trend
+from model_core.contingency import association, chi2_limit, cross_table, trend
 from model_core.data import remedies
 from model_core.data.column_roles import ColumnRoles
 from model_core.errors import Remedy
@@ -62,8 +62,9 @@ def value_notices(
         classes = [np.flatnonzero(y == label) for label in range(y.max() + 1)]
         sample = np.concatenate([rows[:: len(rows) // _SAMPLE + 1] for rows in classes])
         curved = {roles.table.names.find(name) for name in roles.options.splines}
+        outcomes = y[sample]
         for spec, column in zip(inputs, values, strict=True):
-            if _gives_away(column[sample], y[sample], len(classes)):
+            if _gives_away(cells := column[sample], outcomes, len(classes)):
                 yield _about(
                     spec.name,
                     "outcome_leak",
@@ -72,7 +73,7 @@ def value_notices(
                     remedies.exclude(spec.name),
                 )
             is_slope = spec.linear and spec.name not in curved and not roles.accepts(spec.name)
-            if is_slope and _levels_fit_better(spec, column[sample], y[sample], len(classes)):
+            if is_slope and _levels_fit_better(spec, cells, outcomes, len(classes)):
                 yield _about(
                     spec.name,
                     "number_codes",
@@ -119,9 +120,8 @@ def _levels_fit_better(spec: Input, column: Floats, y: Ints, classes: int) -> bo
     distinct, codes = np.unique(column[known], return_inverse=True)
     if not 3 <= len(distinct) <= _MOST_CODES:
         return False
-    table = np.bincount(y[known] * len(distinct) + codes, minlength=classes * len(distinct))
-    as_levels = association(table.reshape(classes, -1))
-    as_slope = trend(table.reshape(classes, -1), distinct)
+    table = cross_table(y[known], codes, (classes, len(distinct)))
+    as_levels, as_slope = association(table), trend(table, distinct)
     limit = chi2_limit((len(distinct) - 2) * (classes - 1), 0.005)
     return as_levels - as_slope > max(limit, as_slope)
 
@@ -129,8 +129,7 @@ def _levels_fit_better(spec: Input, column: Floats, y: Ints, classes: int) -> bo
 def _gives_away(column: Floats, y: Ints, classes: int) -> bool:
     """Whether a rule on this column alone removes 90% of the majority-class errors."""
     distinct, codes = np.unique(column, return_inverse=True)
-    table = np.bincount(y * len(distinct) + codes, minlength=classes * len(distinct))
-    table = table.reshape(classes, -1)
+    table = cross_table(y, codes, (classes, len(distinct)))
     blind = len(y) - table.sum(axis=1).max()
     if len(distinct) <= min(len(y) / 4, max(20, classes)):
         errors = len(y) - table.max(axis=0).sum()

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
-from model_core.errors import Problem, Remedy
+from model_core.data import remedies
+from model_core.errors import Problem
 from model_core.model.evidence import RowFlow
 from model_core.model.inputs import InputType
 from model_core.model.record import Count, Label, Notice, Record
@@ -55,12 +56,12 @@ class Reading(Record):
                 "`encoding`, or save the file as UTF-8."
             )
             yield Notice(code="file_encoding", message=message)
-        if sheets := list(self.skipped_sheets)[:10]:  # by number, since a name may be a patient's
+        if self.skipped_sheets:  # by number, since a name may be a patient's
             others = _numbered("sheet", self.skipped_sheets)
             yield Notice(
                 code="sheets_skipped",
                 message=f"Only one sheet was read. Passed over: {others}.",
-                remedies=[Remedy(f"Read sheet {number}", {"sheet": number}) for number in sheets],
+                remedies=remedies.sheets(self.skipped_sheets),
             )
         if self.skipped_rows:
             message = f"Passed over as titles or notes: {_numbered('row', self.skipped_rows)}."

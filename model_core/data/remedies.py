@@ -1,5 +1,8 @@
 """The remedies that several refusals and notices share."""
 
+from collections.abc import Iterable
+from itertools import islice
+
 from model_core.errors import Remedy
 
 IMPUTE = Remedy("Fill the gaps in", {"missing": "impute"})
@@ -16,6 +19,10 @@ def accept(column: str, label: str) -> Remedy:
 
 def categorical(column: str) -> Remedy:
     return Remedy(f"Read `{column}` as categories", {"categorical": [column]})
+
+
+def sheets(numbers: Iterable[int]) -> list[Remedy]:
+    return [Remedy(f"Read sheet {number}", {"sheet": number}) for number in islice(numbers, 10)]
 
 
 def declare(column: str, label: str, **declared: object) -> Remedy:

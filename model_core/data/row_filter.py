@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from model_core.arrays import Floats, Ints, Mask
-from model_core.contingency import association, chi2_limit
+from model_core.contingency import association, chi2_limit, cross_table
 from model_core.data.columns import Column, Request, read_column
 from model_core.data.table import Table
 from model_core.data.target import relabel
@@ -73,13 +73,10 @@ class RowFilter:
         if self.dropped.keys() <= {"missing_outcome"}:
             return []
         size, known = len(outcome.classes), ~np.isnan(classes)
-        kept, lost = (
-            np.bincount(classes[rows & known].astype(np.intp), minlength=size)
-            for rows in (self.keep, ~self.keep)
+        lost, kept = table = cross_table(
+            self.keep[known], classes[known].astype(np.intp), (2, size)
         )
-        if lost.sum() < SMALLEST_GROUP or association(np.array([kept, lost])) <= chi2_limit(
-            size - 1, 0.05
-        ):
+        if lost.sum() < SMALLEST_GROUP or association(table) <= chi2_limit(size - 1, 0.05):
             return []
         kept_shares, lost_shares = kept / kept.sum(), lost / lost.sum()
         at = 1 if size == 2 else int(np.abs(kept_shares - lost_shares).argmax())

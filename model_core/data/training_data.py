@@ -14,7 +14,7 @@ from model_core.data.row_filter import RowFilter, read_subgroups, used_levels
 from model_core.data.summaries import describe_input, without_implausible
 from model_core.data.table import Table
 from model_core.data.target import Target
-from model_core.errors import InvalidInput, Problem
+from model_core.errors import InvalidInput, Problem, Remedy
 from model_core.model.inputs import Input
 from model_core.options import TrainOptions
 from model_core.parallel import map_columns
@@ -70,7 +70,7 @@ def choose_rows(roles: ColumnRoles) -> RowFilter:
 def build_dataset(roles: ColumnRoles, target: Target, rows: RowFilter) -> Dataset:
     inputs, values = build_inputs(roles, rows)
     sample = _sample(roles.table, target, rows)
-    choices = [remedies.IMPUTE] if "missing_input" in rows.dropped else []
+    choices = _against_loss(rows)
     notices = (
         *column_notices(roles),
         *rows.notices(*choices),
@@ -125,6 +125,10 @@ def build_inputs(roles: ColumnRoles, rows: RowFilter) -> tuple[tuple[Input, ...]
     return inputs, values
 
 
+def _against_loss(rows: RowFilter) -> list[Remedy]:
+    return [remedies.IMPUTE] if "missing_input" in rows.dropped else []
+
+
 def _refuse_heavy_loss(roles: ColumnRoles, rows: RowFilter) -> None:
     with_outcome = len(rows.keep) - rows.dropped.get("missing_outcome", 0)
     if 2 * np.count_nonzero(rows.keep) >= with_outcome:
@@ -166,6 +170,5 @@ def _sample(table: Table, target: Target, rows: RowFilter) -> Sample:
             f"A class of `{target.outcome.target}` has no rows left, after leaving out "
             f'{rows.account()}. Name such columns in `exclude`, or set `missing` to "impute".'
         )
-        choices = [remedies.IMPUTE] if "missing_input" in rows.dropped else []
-        raise InvalidInput.about("target", "one_class", message, *choices)
+        raise InvalidInput.about("target", "one_class", message, *_against_loss(rows))
     return sample

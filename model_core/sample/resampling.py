@@ -21,7 +21,8 @@ class Plan:
     repeats: int = 1  # of the split into folds
     auc_by_fold: bool = False  # pooled, it is dragged down by the differences between folds' fits
 
-    def __len__(self) -> int:
+    @property
+    def refits(self) -> int:
         return self.resamples * self.repeats
 
     def draw(self, sample: Sample) -> Iterator[Floats]:

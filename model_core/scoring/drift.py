@@ -1,18 +1,17 @@
 """Whether an input is spread in use as it was in training, judged from bin counts alone."""
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import numpy as np
 
 from model_core.arrays import Floats, Ints
+from model_core.contingency import chi2_limit
 from model_core.model.inputs import Input
 from model_core.model.record import Record
 
 FEWEST_ROWS = 30
 _LARGE_SHIFT = 0.2  # the customary limit for the population stability index
-_Z_999 = 3.09
 
 
 class Drift(Record):
@@ -66,9 +65,7 @@ def _judge(training: Floats, recent: Floats) -> tuple[str, float]:
     before, after = training[used] + 0.5, recent[used] + 0.5  # so an empty bin stays finite
     p, q = before / before.sum(), after / after.sum()
     psi = float((q - p) @ np.log(q / p))
-    # By chance alone the index is chi-squared times (1/n + 1/m). Wilson-Hilferty's 99.9% point:
-    freedom = max(len(p) - 1, 1)
-    spread = 2 / (9 * freedom)
-    critical = freedom * (1 - spread + _Z_999 * math.sqrt(spread)) ** 3
+    # By chance alone the index is chi-squared times (1/n + 1/m).
+    critical = chi2_limit(max(len(p) - 1, 1), 0.001)
     by_chance = critical * (1 / training.sum() + 1 / recent.sum())
     return ("drifted" if psi > max(_LARGE_SHIFT, by_chance) else "stable"), psi

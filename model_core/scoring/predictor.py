@@ -1,12 +1,12 @@
 """Scoring: a model and a value matrix in, checked probabilities out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 
-from model_core.arrays import Floats, Ints
+from model_core.arrays import Floats, Ints, Mask
 from model_core.errors import MAX_PROBLEMS, InvalidInput, Problem
 from model_core.links import probabilities
 from model_core.model.model import Model
@@ -91,13 +91,8 @@ class Predictor:
         findings = self._rules.check(values)
         if faults:
             by_rule, findings.errors = findings.errors, []
-            _add_first_causes(findings, list(faults), values.shape[1])
-            spoiled = findings.refused(values.shape[1])
-            findings.errors += (
-                replace(error, rows=rest)
-                for error in by_rule
-                if (rest := error.rows[~spoiled[error.rows]]).size
-            )
+            _add_first_causes(findings, faults, values.shape[1])
+            findings.errors += _outside(by_rule, findings.refused(values.shape[1]))
         scores = np.empty((len(self.slopes), values.shape[1]))
         undefined: list[Finding] = []
         with np.errstate(all="ignore"):  # refused rows hold NaN and infinity
@@ -158,11 +153,17 @@ def _require_rows(field: str, count: int) -> None:
         raise InvalidInput.about(field, "invalid_input", "Send at least one row.")
 
 
-def _add_first_causes(findings: Findings, consequences: list[Finding], rows: int) -> None:
+def _add_first_causes(findings: Findings, consequences: Sequence[Finding], rows: int) -> None:
     """A bad input also spoils its terms and the score; a row is told only of the cause."""
     if consequences:
         refused = findings.refused(rows)
-        for found in consequences:
-            if (fresh := found.rows[~refused[found.rows]]).size:
-                findings.errors.append(replace(found, rows=fresh))
-                refused[fresh] = True
+        for fresh in _outside(consequences, refused):
+            findings.errors.append(fresh)
+            refused[fresh.rows] = True
+
+
+def _outside(errors: Sequence[Finding], refused: Mask) -> Iterator[Finding]:
+    """Each error for those of its rows that are not refused by then."""
+    for error in errors:
+        if (rest := error.rows[~refused[error.rows]]).size:
+            yield replace(error, rows=rest)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_core.arrays import Floats
+from model_core.arrays import Floats, Mask
 from model_core.metrics.assessment import assess, assess_subgroups
 from model_core.metrics.figures import Figures, areas, figures
 from model_core.metrics.scored import Scored
@@ -56,14 +56,14 @@ def validate(
 
     def resamples() -> Iterator[Floats]:
         for done, weights in enumerate(plan.draw(scored.sample)):
-            progress(done / len(plan))
+            progress(done / plan.refits)
             yield weights
 
     if plan.method == "bootstrap":
         corrected = _bootstrap(scored, resamples(), refitting, tally)
     else:
         corrected = _cross_validate(scored, resamples(), refitting, tally, plan)
-    if 2 * tally["failed"] > len(plan):
+    if 2 * tally["failed"] > plan.refits:
         corrected = None
     return Validation(
         method=plan.method,
@@ -93,7 +93,7 @@ def _bootstrap(
         tested = figures(scored, log_odds, scored.sample.weights, errors=False)
         return _count(refits), [(trained, tested)]
 
-    batches = _batches(resamples, _batch_size(scored, refitting))
+    batches = _batches(resamples, scored, refitting)
     pairs = []
     while some := list(islice(batches, refitting.batches_at_once)):
         for counts, found in map_blocks(try_out, some):
@@ -119,18 +119,24 @@ def _cross_validate(
     plan: Plan,
 ) -> Corrected | None:
     """Each row is scored by the fit that left it out, and the figures come from all such scores."""
-    by_repeat, by_fold = [], []
-    size = _batch_size(scored, refitting)
-    for _ in range(plan.repeats):
-        held_out = np.full_like(scored.log_odds, np.nan)
-        for weights in _batches(islice(resamples, plan.resamples), size):
-            tally += _count(refits := refitting.refit(weights))
+
+    def fitted_folds() -> Iterator[tuple[Floats, Mask]]:
+        """Of the next split: each fit's log odds, and the rows that it left out."""
+        for weights in _batches(islice(resamples, plan.resamples), scored, refitting):
+            tally.update(_count(refits := refitting.refit(weights)))
             for refit, own in zip(refits, weights, strict=True):
                 if refit.log_odds is not None:
-                    np.copyto(held_out, refit.log_odds, where=own == 0)
-                    if plan.auc_by_fold:
-                        fold = replace(scored, log_odds=held_out).take(np.flatnonzero(own == 0))
-                        by_fold.append(areas(fold))
+                    yield refit.log_odds, own == 0
+
+    by_repeat, by_fold = [], []
+    for _ in range(plan.repeats):
+        held_out = np.full_like(scored.log_odds, np.nan)
+        for log_odds, is_held in fitted_folds():
+            np.copyto(held_out, log_odds, where=is_held)
+            if plan.auc_by_fold:
+                by_fold.append(
+                    areas(replace(scored, log_odds=log_odds).take(np.flatnonzero(is_held)))
+                )
         pooled = replace(scored, log_odds=held_out).take(np.flatnonzero(~np.isnan(held_out[0])))
         # A lone event is never held out, and the rows that are left would flatter the model.
         if np.count_nonzero(pooled.sample.class_totals()) < 2:
@@ -146,11 +152,8 @@ def _cross_validate(
     return as_corrected(overall, per_class, scored.classes)
 
 
-def _batch_size(scored: Scored, refitting: Refitting) -> int:
-    return min(max(_BATCH_CELLS // scored.log_odds.size, 1), refitting.most_at_once)
-
-
-def _batches(resamples: Iterator[Floats], size: int) -> Iterator[Floats]:
+def _batches(resamples: Iterator[Floats], scored: Scored, refitting: Refitting) -> Iterator[Floats]:
+    size = min(max(_BATCH_CELLS // scored.log_odds.size, 1), refitting.most_at_once)
     return map(np.array, iter(lambda: list(islice(resamples, size)), []))
 
 

@@ -9,9 +9,9 @@ from itertools import count, islice
 import numpy as np
 import polars as pl
 
-from model_core.data.faults import Fault, row_error
+from model_core.data.faults import Fault, are_too_many, row_error
 from model_core.data.table import check_size
-from model_core.errors import MAX_PROBLEMS, LimitExceeded
+from model_core.errors import LimitExceeded
 from model_core.values.names import plural
 from service.ingest.layout import Row, filled
 from service.ingest.refusals import unknown_encoding
@@ -101,8 +101,7 @@ def read_irregular(
 
     while batch := list(islice(records, _BATCH_CELLS // width + 1)):
         check_size(rows := rows + len(batch), width, "file")
-        # So many mean another delimiter, and padding them all would only take memory.
-        if max(len(misquoted), sum(map(len, ragged.values()))) > max(MAX_PROBLEMS, rows / 2):
+        if are_too_many(max(len(misquoted), sum(map(len, ragged.values()))), rows):
             raise row_error(faults())
         frames.append(pl.DataFrame(list(zip(*batch, strict=True)), schema=schema, orient="col"))
     return [series.replace("", None) for series in pl.concat(frames)], faults()

@@ -9,11 +9,10 @@ import numpy as np
 import polars as pl
 from pydantic_core import from_json
 
-from model_core.data.faults import Fault, row_error
+from model_core.data.faults import Fault, are_too_many, row_error
 from model_core.data.preview_records import Reading
 from model_core.data.series import to_series
 from model_core.data.table import Table, check_size, columns_of, typed_columns
-from model_core.errors import MAX_PROBLEMS
 from service.ingest.layout import build_table
 from service.ingest.refusals import no_rows
 
@@ -35,12 +34,12 @@ def read_json_lines(text: bytes) -> Table:
         typed, nested = typed_columns(columns, numbers[-1], in_file=True)
         parts.append(typed)
         faults += nested
-        if len(broken) > max(MAX_PROBLEMS, count / 2):
+        if are_too_many(len(broken), count):
             break
     if broken:
         message = "Each line, or each item of the list, must be one valid JSON object."
         faults.append(Fault("unreadable_file", None, message, np.array(broken)))
-    if not names or len(broken) > max(MAX_PROBLEMS, count / 2):
+    if not names or are_too_many(len(broken), count):
         raise row_error(faults[-1:]) if broken else no_rows()
     joined = [
         _join([part.get(name, pl.Series()) for part in parts], list(map(len, numbers)))

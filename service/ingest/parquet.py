@@ -3,6 +3,7 @@
 import os
 import re
 from datetime import timedelta
+from functools import cache
 from pathlib import Path
 from zoneinfo import available_timezones
 
@@ -21,6 +22,7 @@ os.environ["POLARS_IGNORE_TIMEZONE_PARSE_ERROR"] = "1"
 _OFFSET = re.compile(r"([+-])(\d\d):?(\d\d)")
 _UUID = r"^(.{8})(.{4})(.{4})(.{4})(.{12})$"
 _LONGEST_BYTES = 64
+_time_zones = cache(available_timezones)  # it walks the disk
 
 
 def read_parquet(path: Path) -> Table:
@@ -57,7 +59,7 @@ def _plain(column: pl.Expr, dtype: pl.DataType | DataTypeClass, rows: int) -> pl
     if isinstance(dtype, pl.Datetime) and dtype.time_zone:
         in_utc = column.to_physical().cast(pl.Datetime(dtype.time_unit))
         if not (offset := _OFFSET.fullmatch(dtype.time_zone)):
-            is_known = dtype.time_zone in available_timezones()
+            is_known = dtype.time_zone in _time_zones()
             return column.cast(pl.String) if is_known else in_utc.cast(pl.String) + "Z"
         minutes = int(offset[1] + "1") * (60 * int(offset[2]) + int(offset[3]))
         return (in_utc + timedelta(minutes=minutes)).cast(pl.String) + dtype.time_zone

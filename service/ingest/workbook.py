@@ -6,12 +6,13 @@ from typing import Any, Literal
 import numpy as np
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from model_core.data import remedies
 from model_core.data.faults import Fault
 from model_core.data.headers import column_names
 from model_core.data.preview_records import Reading
 from model_core.data.series import cell_text, to_series, without_false_decimals
 from model_core.data.table import Table
-from model_core.errors import InvalidInput, Remedy
+from model_core.errors import InvalidInput
 from service.ingest.layout import HEAD_ROWS, build_table, find_header, is_note, titles
 from service.ingest.refusals import no_rows, refusing_damage, unreadable
 from service.ingest.sheet_display import Cell, Display, xls_display, xlsx_display
@@ -107,11 +108,11 @@ def _choose_sheet(
     sheets = [about for about in workbook.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
     names = {number: about.name for number, about in enumerate(sheets, 1)}
     if wanted is not None:
-        numbers = {str(number): number for number in names}
+        by_key = {str(number): name for number, name in names.items()}
         if isinstance(wanted, str):
-            numbers |= {name.strip().casefold(): number for number, name in names.items()}
-        if number := numbers.get(str(wanted).strip().casefold()):
-            return workbook.get_sheet_by_name(names[number], load_merged_cells=True), {}
+            by_key |= {name.strip().casefold(): name for name in names.values()}
+        if name := by_key.get(str(wanted).strip().casefold()):
+            return workbook.get_sheet_by_name(name, load_merged_cells=True), {}
         message = f"Set `sheet` to a sheet's name, or to its number from 1 to {len(sheets)}."
         raise InvalidInput.about("sheet", "invalid_option", message)
 
@@ -127,6 +128,5 @@ def _choose_sheet(
     # A cover page or a code book is far smaller than the data. Sheets of like size are ambiguous.
     if len(large := [n for n, area in areas.items() if 5 * area > max(areas.values())]) > 1:
         message = "Several sheets hold a table. Set `sheet` to the name or number of one."
-        choices = (Remedy(f"Read sheet {number}", {"sheet": number}) for number in large[:10])
-        raise InvalidInput.about("sheet", "ambiguous_sheet", message, *choices)
+        raise InvalidInput.about("sheet", "ambiguous_sheet", message, *remedies.sheets(large))
     return chosen, {n: name for n, name in names.items() if name != chosen.name and areas.get(n, 1)}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from model_core.arrays import Floats, Mask
-from model_core.contingency import association, chi2_limit
+from model_core.contingency import association, chi2_limit, cross_table
 from model_core.data.columns import Column
 from model_core.fitting.lines import fit_lines
 
@@ -23,8 +23,8 @@ class Adjuster:
 
     def __init__(self, columns: Sequence[Column]) -> None:
         self._columns = columns
-        self._step = len(columns[0].values) // _SAMPLE | 1
-        self._centres, self._sample = _centred(np.array([c.values[:: self._step] for c in columns]))
+        step = len(columns[0].values) // _SAMPLE | 1
+        self._centres, self._sample = _centred(np.array([c.values[::step] for c in columns]))
         self._lengths = np.linalg.norm(self._sample, axis=1)
 
     def explained(self, name: str) -> Floats:
@@ -92,8 +92,7 @@ def is_like_the_rest(doubtful: Mask, classes: Floats) -> bool:
     """Whether these rows' outcomes are as those of a random few, as for values that are missing."""
     known = ~np.isnan(classes)
     size = int(classes[known].max()) + 1
-    cells = doubtful[known] * size + classes[known].astype(np.intp)
-    table = np.bincount(cells, minlength=2 * size).reshape(2, size)
+    table = cross_table(doubtful[known], classes[known].astype(np.intp), (2, size))
     return association(table) < chi2_limit(max(size - 1, 1), 0.001)
 
 

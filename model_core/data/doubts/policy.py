@@ -83,10 +83,9 @@ class Policy:
     def _loses_too_much(self, doubted: list[Mask]) -> bool:
         """Whether dropping these rows and the incomplete ones would be refused in its turn."""
         roles = self._roles
-        if roles.options.missing != "drop" or not (outcome := roles.target_column):
+        if roles.options.missing != "drop" or (classes := roles.classes) is None:
             return False
         gaps = (np.isnan(column.values) for column in roles.predictors)
-        classes = roles.target.classes if roles.target else outcome.values
         known = ~np.isnan(classes)
         lost = reduce(np.logical_or, chain(gaps, roles.set_aside.values(), doubted), ~known)
         has_every_class = len(np.unique(classes[~lost])) == len(np.unique(classes[known]))

@@ -25,8 +25,7 @@ def review(roles: ColumnRoles) -> None:
         _review_outcome(roles, policy, name)
     for column in _unaccepted(roles, "category"):
         _review_levels(roles, policy, column.name)
-    if outcome := roles.target_column:  # until the event is named, each value is a class
-        classes = roles.target.classes if roles.target else outcome.values
+    if (classes := roles.classes) is not None:
         _review_purposes(roles, policy, classes)
         _review_numbers(roles, policy, classes)
     else:
@@ -81,7 +80,9 @@ def _review_numbers(roles: ColumnRoles, policy: Policy, classes: Floats) -> None
         adjuster = materiality.Adjuster(list(usual.values()))
         for ends in doubted:
             name = ends.column.name
-            _review_tails(roles, policy, ends, adjuster.explained(name), classes)
+            _review_tails(
+                roles, policy, ends, usual[name].values, adjuster.explained(name), classes
+            )
     numbers = [usual[column.name] for column in _unaccepted(roles, "number")]
     for doubt in copy_doubts(numbers, roles.is_asked_for):
         policy.decide(doubt)
@@ -96,14 +97,18 @@ def _mention_tails(roles: ColumnRoles, policy: Policy) -> None:
 
 
 def _review_tails(
-    roles: ColumnRoles, policy: Policy, ends: Ends, explained: Floats, classes: Floats
+    roles: ColumnRoles,
+    policy: Policy,
+    ends: Ends,
+    usual: Floats,
+    explained: Floats,
+    classes: Floats,
 ) -> None:
     options, (column, tails, body) = roles.options, ends
     # In a yes/no column, under a penalty or in a curve, a wrong value moves more than one slope.
     moves_more = (
         body.is_yes_no() or options.l2 or options.terms or options.splines or options.degree > 1
     )
-    usual = ends.without_tails().values
     for tail in tails:
         rows = np.isin(column.values, tail.part.values)
         if body.is_yes_no() and not (

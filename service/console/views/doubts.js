@@ -7,7 +7,7 @@ const ABOUT_VALUES = ["doubtful_data", "mended", "suspected_missing_code", "susp
 export const isDoubt = ({ code }) => ABOUT_VALUES.includes(code);
 
 export function doubtAnswerer(onChange) {
-  const element = h("ul", { class: "notices doubts", tabindex: -1, "aria-label": "Doubtful values" });
+  const element = h("ul", { class: "notices", tabindex: -1, "aria-label": "Doubtful values" });
   let answers = [];
 
   function change(changed) {
