@@ -1,17 +1,19 @@
 """Putting the web application together."""
 
 import gc
+import multiprocessing
+import os
 import signal
+import sys
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from functools import cache, partial
 from importlib.metadata import version
+from multiprocessing.process import BaseProcess
 from types import FrameType
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi_swagger import patch_fastapi
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
@@ -21,11 +23,11 @@ from model_core.errors import RiskserveError
 from service import logs
 from service.actions.services import Services
 from service.api.gate import Gate
-from service.api.openapi import describe
 from service.api.replies import error_reply
 from service.api.routes import (
     admin,
     console,
+    docs,
     evidence,
     inference,
     models,
@@ -43,14 +45,15 @@ _DESCRIPTION = """Train, validate and serve logistic-regression risk models.
 
 Press **Authorize** and paste a key: the first one is in `admin.key`, in the data folder. The
 examples use the model `heart` from `riskserve serve --demo`, which is not for patient care."""
-_ROUTES = (predictions, training, models, evidence, inference, admin, operations, console)
+_ROUTES = (predictions, training, models, evidence, inference, admin, operations, docs, console)
 
 
 def create_app() -> ASGIApp:
     logs.start()
+    _die_with_parent()
     services = Services(load_settings())
     api = _create_api(services)
-    access = [Access.to(route, "no key") for route in api.routes]  # OpenAPI and Swagger UI
+    access: list[Access] = []
     for module in _ROUTES:
         api.include_router(module.routes.router)
         access += module.routes.access
@@ -69,7 +72,7 @@ def _create_api(services: Services) -> FastAPI:
         async with services.running():
             for schema in (PredictRequest, TrainRequest, ModelView, JobView):
                 schema.model_rebuild()  # now, not while the first requests wait
-            _freeze_imports()
+            _keep_pauses_short()
             yield
         logs.flush()
 
@@ -77,7 +80,7 @@ def _create_api(services: Services) -> FastAPI:
         return error_reply(request, error)
 
     expected = (RiskserveError, RequestValidationError, HTTPException, ClientDisconnect, OSError)
-    api = FastAPI(
+    return FastAPI(
         title="riskserve",
         version=version("riskserve"),
         description=_DESCRIPTION,
@@ -85,24 +88,28 @@ def _create_api(services: Services) -> FastAPI:
         exception_handlers=dict.fromkeys((*expected, Exception), on_error),
         generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,
-        docs_url=None,
-        redoc_url=None,
-        swagger_ui_oauth2_redirect_url=None,
+        openapi_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    patch_fastapi(
-        api,
-        redirect_from_root_to_docs=False,
-        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
-    )
-    api.openapi = cache(partial(describe, api))  # type: ignore[method-assign]
-    return api
 
 
-def _freeze_imports() -> None:
-    """Scanning the imported modules for garbage would pause every request for tens of ms."""
+def _keep_pauses_short() -> None:
+    # Scanning the imported modules for garbage would pause every request for tens of ms.
     gc.freeze()
     gc.set_threshold(20_000)
+    # The event loop waits this long for a busy thread at every socket that it reads.
+    sys.setswitchinterval(0.0002)
+
+
+def _die_with_parent() -> None:
+    """uvicorn's web processes would go on serving after their supervisor is killed."""
+
+    def wait(parent: BaseProcess) -> None:
+        parent.join()
+        os._exit(1)
+
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=wait, args=[parent], daemon=True).start()
 
 
 def _before_shutdown(callback: Callable[[], None]) -> None:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
-from model_core.errors import RiskserveError
+from model_core.errors import LimitExceeded, RiskserveError
 
 
 class Unauthenticated(RiskserveError):
@@ -28,17 +28,31 @@ class TooLarge(RiskserveError):
     pass
 
 
+class Unsupported(RiskserveError):
+    """The body is packed in a way that cannot be read."""
+
+
 class Busy(RiskserveError):
     """A queue is full. The same request will do later."""
 
 
 class Unavailable(RiskserveError):
-    """The database, the disk or a worker is out of order."""
+    """The database, the disk, the broker or a worker is out of order."""
 
 
-def storage_unavailable() -> Unavailable:
-    message = "The database cannot be reached, or the disk is full. Try again shortly."
-    return Unavailable("storage_unavailable", message)
+def storage_unavailable(cause: str) -> Unavailable:
+    return Unavailable("storage_unavailable", cause)
+
+
+def broker_unavailable(fault: str) -> Unavailable:
+    return Unavailable(
+        "broker_unavailable", f"The job broker {fault}. Predictions are not affected."
+    )
+
+
+def out_of_memory() -> LimitExceeded:
+    message = "The work ran out of memory. Use fewer rows or terms, or a larger machine."
+    return LimitExceeded("out_of_memory", message)
 
 
 @contextmanager

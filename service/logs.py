@@ -13,7 +13,10 @@ from functools import cache, lru_cache
 
 import orjson
 
+from model_core.errors import RiskserveError
+
 _FLUSH_SECONDS = 0.1
+_OUTAGE_SECONDS = 10
 _STANDARD_ERROR = 2
 # If nothing reads the log, the oldest lines are dropped; requests never wait for it.
 _lines: deque[str] = deque(maxlen=100_000)
@@ -46,6 +49,16 @@ def failure(name: str, error: BaseException, **fields: object) -> None:
         f"{f.filename}:{f.lineno} {f.name}" for f in traceback.extract_tb(error.__traceback__)
     ]
     event(name, "error", error=type(error).__name__, frames=frames, **fields)
+
+
+def outage(error: RiskserveError) -> None:
+    """The cause of a 503, in the service's own words. A cause that lasts is not logged anew."""
+    _outage(error.code, error.message, time.monotonic() // _OUTAGE_SECONDS)
+
+
+@lru_cache(16)
+def _outage(code: str, message: str, period: float) -> None:
+    event(code, "warning", message=message)
 
 
 def flush() -> None:

@@ -6,9 +6,13 @@ import os
 import shutil
 import socket
 import tempfile
+import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from secrets import token_hex
+
+from sqlalchemy import Connection
 
 from service import demo
 from service.actions.keys import OPERATOR, write_admin_key
@@ -16,10 +20,12 @@ from service.errors import Conflict
 from service.settings import ADMIN_KEY_FILE, Settings, load_settings
 from service.store import jobs, models
 from service.store.database import Database
+from service.store.jobs import Job
 from service.store.migrate import migrate
 from service.store.uploads import Uploads
 
 _SHUTDOWN_SECONDS = 8  # within the ten that Docker allows
+_DEMO_WAIT_SECONDS = 10
 
 
 def serve(
@@ -30,7 +36,10 @@ def serve(
     with_demo: bool,
     tls_cert: Path | None,
     tls_key: Path | None,
+    root_path: str | None,
 ) -> None:
+    if root_path is not None:  # each web process reads its settings for itself
+        os.environ["RISKSERVE_ROOT_PATH"] = root_path
     settings = load_settings()
     _require_free(host, port)
     database = Database(settings)
@@ -51,7 +60,7 @@ def serve(
             training.result()
     database.engine.dispose()
 
-    url = f"{'https' if tls_cert else 'http'}://{host}:{port}"
+    url = f"{'https' if tls_cert else 'http'}://{host}:{port}{settings.root_path}"
     print(f"Console: {url}/\nSwagger UI: {url}/docs", flush=True)
     uvicorn.run(
         "service.app:create_app",
@@ -92,20 +101,41 @@ def _share_metrics() -> None:
 
 
 def _ensure_demo(settings: Settings, database: Database) -> None:
+    """Of replicas that start together, one trains it and the others wait."""
     name = demo.OPTIONS["name"]
-    if database.read(models.every, name) or any(j.name == name for j in database.read(jobs.active)):
-        return
-    from service.actions.training import enqueue
+
+    def jobs_for_it(connection: Connection) -> list[Job]:
+        return [job for job in jobs.active(connection) if job.name == name]
+
+    def is_in_hand(connection: Connection) -> bool:
+        return bool(jobs_for_it(connection) or models.every(connection, name))
+
+    if not database.read(is_in_hand):
+        _train_demo(settings, database, is_in_hand)
+    deadline = time.monotonic() + _DEMO_WAIT_SECONDS
+    while (
+        not database.read(models.every, name)
+        and database.read(jobs_for_it)
+        and time.monotonic() < deadline
+    ):
+        time.sleep(0.1)
+
+
+def _train_demo(
+    settings: Settings, database: Database, is_in_hand: Callable[[Connection], bool]
+) -> None:
+    from service.actions.training import enqueue, new_job
     from service.jobs.run import run_job
     from service.jobs.workers import Workers
     from service.schemas.uploads import TrainRequest
 
     with Uploads(database).new() as upload:
         shutil.copyfile(demo.TABLE, upload.path)
-        request = TrainRequest(**demo.OPTIONS)
-        job = enqueue(database, upload, request, is_file=True, key_id=OPERATOR, most_queued=1_000)
-    workers = Workers()
+        job = new_job(upload, TrainRequest(**demo.OPTIONS), is_file=True, key_id=OPERATOR)
+        if enqueue(database, upload, job, is_in_hand) is not job:
+            return
+    workers, limit = Workers(), settings.job_time_limit
     try:
-        asyncio.run(workers.run(run_job, settings, job.id, token_hex(8), time_limit=600))
+        asyncio.run(workers.run(run_job, database, job.id, token_hex(8), limit, time_limit=600))
     finally:
         workers.stop()

@@ -10,6 +10,7 @@ from model_core.errors import InvalidInput
 from model_core.limits import MAX_FILE_BYTES
 
 ADMIN_KEY_FILE = "admin.key"
+_SHORTEST_KEY = 16
 
 
 class Settings(BaseSettings):
@@ -30,6 +31,21 @@ class Settings(BaseSettings):
     job_lease: float = Field(10, ge=1)
     threads: int | None = Field(None, ge=1)  # checked here, and read by model_core
     access_log: bool = True
+    client_timeout: float = Field(20, ge=1)
+    root_path: str = Field("", pattern=r"^(/[\w.~-]+)*$")
+
+    @field_validator("admin_key")
+    @classmethod
+    def _is_long_enough(cls, key: SecretStr | None) -> SecretStr | None:
+        if key is not None and len(key.get_secret_value().strip()) < _SHORTEST_KEY:
+            message = f"give at least {_SHORTEST_KEY} characters, as from `openssl rand -hex 32`"
+            raise ValueError(message)
+        return key
+
+    @field_validator("root_path", mode="before")
+    @classmethod
+    def _with_one_leading_slash(cls, path: str) -> str:
+        return f"/{path.strip('/')}".rstrip("/")
 
     @field_validator("cors_origins", mode="before")
     @classmethod
@@ -42,5 +58,6 @@ def load_settings() -> Settings:
         return Settings()
     except ValidationError as error:
         fault = error.errors()[0]
-        message = f"RISKSERVE_{str(fault['loc'][0]).upper()}: {fault['msg']}."
+        reason = fault["msg"].removeprefix("Value error, ")
+        message = f"RISKSERVE_{str(fault['loc'][0]).upper()}: {reason}."
         raise InvalidInput("invalid_setting", message) from None

@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx
 
 COMMAND = Path(sys.executable).with_name("riskserve")
-ADMIN_KEY = "key-for-tests"
+ADMIN_KEY = "the-key-for-the-tests"
 
 
 def free_port():

@@ -25,6 +25,7 @@ from model_core.values.names import listing
 def score_table(table: Table, predictor: Predictor, threshold: float | None = None) -> Predictions:
     """Every row is scored or has an error. Columns that the model does not use are ignored."""
     inputs, names = predictor.model.inputs, _locate(table, list(predictor.reader.names))
+    predictor.check_size(len(table.rows), "file" if table.from_file else "rows")
     values = np.empty((len(names), len(table.rows)))
 
     def read(position: int) -> list[Finding]:

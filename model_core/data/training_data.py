@@ -14,7 +14,8 @@ from model_core.data.row_filter import RowFilter, read_subgroups, used_levels
 from model_core.data.summaries import describe_input, without_implausible
 from model_core.data.table import Table
 from model_core.data.target import Target
-from model_core.errors import InvalidInput, Problem, Remedy
+from model_core.errors import InvalidInput, LimitExceeded, Problem, Remedy
+from model_core.limits import MAX_CELLS
 from model_core.model.inputs import Input
 from model_core.options import TrainOptions
 from model_core.parallel import map_columns
@@ -68,6 +69,11 @@ def choose_rows(roles: ColumnRoles) -> RowFilter:
 
 
 def build_dataset(roles: ColumnRoles, target: Target, rows: RowFilter) -> Dataset:
+    if np.count_nonzero(rows.keep) * len(target.outcome.classes) > MAX_CELLS:
+        message = (
+            f"Rows times classes may be at most {MAX_CELLS:,}. Merge classes, or send fewer rows."
+        )
+        raise LimitExceeded.about("target", "too_many_cells", message)
     inputs, values = build_inputs(roles, rows)
     sample = _sample(roles.table, target, rows)
     choices = _against_loss(rows)

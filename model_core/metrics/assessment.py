@@ -42,7 +42,7 @@ def assess(scored: Scored) -> Assessment:
 def threshold_notices(found: Assessment) -> Iterator[Notice]:
     if found.sensitivity is None or found.sensitivity >= _FEW_FOUND or not found.events:
         return
-    share = min(float(f"{found.events / found.n:.2g}"), 0.99)
+    share = min(float(f"{found.events / (found.n or 1):.2g}"), 0.99)
     is_lower = 0 < share < (found.threshold or 0)
     yield Notice(
         code="threshold_misses_events",

@@ -11,6 +11,8 @@ from model_core.model.record import Count, Notice, Probability, Record
 # No stored mean or point of a curve stands for fewer patients than this.
 SMALLEST_GROUP = 5
 MAX_PLOTTED_CLASSES = 12
+# None where it is withheld from a reader who may not see the data: see `small_counts.py`.
+Shown = Count | None
 
 
 class RowFlow(Record):
@@ -20,12 +22,12 @@ class RowFlow(Record):
     rows_used: Count
     events: Count | None = None
     """Rows with the event, in a binary model."""
-    class_counts: dict[str, Count] = {}
-    dropped: dict[str, Count] = {}
+    class_counts: dict[str, Shown] = {}
+    dropped: dict[str, Shown] = {}
     """Rows left out, by cause. Each row counts once."""
-    missing: dict[str, Count] = {}
+    missing: dict[str, Shown] = {}
     """Missing cells among the rows read, by column."""
-    imputed: dict[str, Count] = {}
+    imputed: dict[str, Shown] = {}
     """Cells that were filled in among the rows used, by column."""
 
 
@@ -53,7 +55,7 @@ class Covariance(Record):
 class Performance(Record):
     """How well risks match outcomes. With several classes, `auc` is the mean over classes."""
 
-    n: Count
+    n: Shown
     events: Count | None = None
     auc: Probability | None = None
     auc_se: float | None = None
@@ -90,7 +92,7 @@ class Assessment(Performance):
     npv: Probability | None = None
     """The negative predictive value."""
     npv_ci95: Interval | None = None
-    confusion_matrix: tuple[tuple[Count, ...], ...] = ()
+    confusion_matrix: tuple[tuple[Shown, ...], ...] = ()
     """A row for each true class and a column for each label, in the order of the classes."""
     per_class: dict[str, Performance] = {}
     """With several classes: each against the rest."""
@@ -142,7 +144,7 @@ class SampleSize(Record):
     enough: bool
     available: Count
     parameters: Count
-    prevalence: Probability
+    prevalence: Probability | None
     cox_snell_r2: float
     required_by_criterion: tuple[Count, Count, Count]
     """For shrinkage of at least 0.9, optimism in R² of at most 0.05, overall risk within 0.05."""

@@ -7,7 +7,8 @@ from itertools import islice
 import numpy as np
 
 from model_core.arrays import Floats, Ints, Mask
-from model_core.errors import MAX_PROBLEMS, InvalidInput, Problem
+from model_core.errors import MAX_PROBLEMS, InvalidInput, LimitExceeded, Problem
+from model_core.limits import MAX_CELLS, MAX_ROWS
 from model_core.links import probabilities
 from model_core.model.model import Model
 from model_core.model.record import Label
@@ -58,12 +59,13 @@ class Predictor:
         self.intercepts = np.array(model.intercepts)[:, None]
         self.imputer = Imputer.of(model.inputs)
         self._rules = Rules(model.inputs)
+        self._most_rows = min(MAX_ROWS, MAX_CELLS // max(len(model.inputs), len(model.weights)))
 
     def predict(self, rows: Records, threshold: float | None = None) -> Predictions:
         """Score rows of `{input: value}`, columns or a frame. Any bad row raises `InvalidInput`."""
         if isinstance(rows := rows_or_columns(rows), Mapping):
             return self.predict_columns(rows, threshold)
-        _require_rows("rows", len(rows))
+        self._require_rows("rows", len(rows))
         misnamed = (
             problem
             for index, row in enumerate(rows)
@@ -78,7 +80,7 @@ class Predictor:
         if columns.keys() != self.reader.names:
             _refuse(self.reader.name_problems(columns, "columns"))
         rows = max(map(len, columns.values()))
-        _require_rows("columns", rows)
+        self._require_rows("columns", rows)
         message = f"Every column needs as many values as the longest, {rows:,}."
         _refuse([Problem(name, message) for name, cells in columns.items() if len(cells) != rows])
         ordered = [columns[name] for name in self.reader.names]
@@ -122,6 +124,16 @@ class Predictor:
             self.model.threshold if threshold is None else threshold,
         )
 
+    def check_size(self, rows: int, field: str) -> None:
+        if rows > self._most_rows:
+            message = f"This model takes at most {self._most_rows:,} rows a call. Send fewer."
+            raise LimitExceeded.about(field, "too_many_rows", message)
+
+    def _require_rows(self, field: str, count: int) -> None:
+        if not count:
+            raise InvalidInput.about(field, "invalid_input", "Send at least one row.")
+        self.check_size(count, field)
+
     def _all_or_none(self, values: Floats, threshold: float | None) -> Predictions:
         predictions = self.score(values, threshold)
         problems = [
@@ -146,11 +158,6 @@ def _refuse(problems: Sequence[Problem]) -> None:
 def invalid_inputs(problems: Sequence[Problem]) -> InvalidInput:
     more = " See `errors` for the other faults." if len(problems) > 1 else ""
     return InvalidInput("invalid_input", problems[0].message + more, problems)
-
-
-def _require_rows(field: str, count: int) -> None:
-    if not count:
-        raise InvalidInput.about(field, "invalid_input", "Send at least one row.")
 
 
 def _add_first_causes(findings: Findings, consequences: Sequence[Finding], rows: int) -> None:

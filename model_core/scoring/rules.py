@@ -9,6 +9,7 @@ import numpy as np
 from model_core.arrays import Floats, Ints, Mask
 from model_core.limits import LARGEST_VALUE
 from model_core.model.inputs import Input, Observed
+from model_core.scoring.shown_ranges import rounded_inward, rounded_outward
 from model_core.values.names import listing, plural
 
 Cause = Literal["missing_input", "invalid_input", "out_of_range", "extrapolated"]
@@ -46,6 +47,22 @@ def allowed_range(spec: Input) -> tuple[float, float]:
     return (low if spec.min is None else spec.min), (high if spec.max is None else spec.max)
 
 
+def stated_range(spec: Input) -> tuple[float, float]:
+    """The allowed range as anyone may be told it: a little narrower, to hide the training range."""
+    low, high = allowed_range(spec)
+    if not (seen := spec.observed):
+        return low, high
+    inner = allowed_range(spec.model_copy(update={"observed": rounded_inward(seen)}))
+    return max(low, inner[0]), min(high, inner[1])
+
+
+def stated_training_range(spec: Input) -> tuple[float, float] | None:
+    if not spec.observed:
+        return None
+    outer, (low, high) = rounded_outward(spec.observed), stated_range(spec)
+    return max(outer.min, low), min(outer.max, high)
+
+
 def plausible_range(seen: Observed) -> tuple[float, float]:
     return _plausible_floor(seen), seen.max + (seen.max - seen.min)
 
@@ -66,7 +83,7 @@ def requirement(spec: Input) -> str:
         return "true or false (or yes/no, or 1/0)"
     if spec.type == "category":
         return f"one of {listing(spec.levels)}"
-    low, high = allowed_range(spec)
+    low, high = stated_range(spec)
     if (low, high) == (-LARGEST_VALUE, LARGEST_VALUE):
         return "a finite number" + (f", in {spec.unit}" if spec.unit else "")
     return f"a number from {_span(low, high, spec.unit)}"
@@ -121,12 +138,12 @@ def _examine(spec: Input, column: Floats, findings: Findings) -> None:
 
     low, high = allowed_range(spec)
     allowed = (column >= low) & (column <= high)
-    if seen := spec.observed:
+    if (seen := spec.observed) and (stated := stated_training_range(spec)):
         note(
             findings.warnings,
             "extrapolated",
             allowed & ((column < seen.min) | (column > seen.max)),
-            f"is outside the training range of {_span(seen.min, seen.max, spec.unit)}, "
+            f"is outside the training range, which lies within {_span(*stated, spec.unit)}, "
             "so this risk is an extrapolation.",
         )
     if allowed.all():

@@ -1,6 +1,5 @@
 """Creating, listing and revoking API keys."""
 
-import os
 import time
 from dataclasses import asdict
 from pathlib import Path
@@ -13,6 +12,7 @@ from service.schemas.admin import KeyRequest, KeyView, NewKey
 from service.settings import ADMIN_KEY_FILE
 from service.store import audit, keys
 from service.store.database import Database, change_catalog
+from service.store.descriptors import write_private
 from service.store.keys import Key, digest
 
 # Stands in the audit log where no key was used.
@@ -47,11 +47,7 @@ def write_admin_key(database: Database, *, replace: bool) -> Path | None:
         for key in earlier:
             _revoke(connection, key, OPERATOR)
         created = _create(connection, KeyRequest(role="admin", name=path.name), OPERATOR)
-        path.unlink(missing_ok=True)
-        path.touch(mode=0o600)
-        with path.open("w") as file:  # on the disk before the commit, or the key would be lost
-            print(created.key, file=file, flush=True)
-            os.fsync(file.fileno())
+        write_private(path, f"{created.key}\n")  # before the commit, or the key could be lost
     return path
 
 

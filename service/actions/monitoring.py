@@ -12,10 +12,11 @@ from sqlalchemy import Connection
 from model_core.arrays import Floats, Mask
 from model_core.metrics.assessment import ENOUGH_EVENTS, binary_performance
 from model_core.model.evidence import Performance
-from model_core.scoring.drift import Drift, input_drift
+from model_core.model.inputs import Input
+from model_core.scoring.drift import BinCounter, Drift, input_drift
+from service.actions.registry import versions_of
 from service.schemas.monitoring import Monitoring, Period, PeriodResults, VersionResults
-from service.scoring.served import ServedModel
-from service.store import monitoring
+from service.store import models, monitoring
 from service.store.database import Database
 from service.store.monitoring import Window
 
@@ -30,28 +31,24 @@ _NEGLIGIBLE = 0.1
 
 def monitor(
     database: Database,
-    versions: Sequence[tuple[ServedModel, bool]],
+    name: str,
+    version: int | None,
     period: Period,
     since: date | None,
     until: date | None,
-) -> Monitoring:
-    """`versions` pairs each version of one model with whether it is live."""
+) -> str:
+    """`Monitoring`, as JSON."""
     days = ((since or _EPOCH) - _EPOCH).days, ((until or date.max) - _EPOCH).days
-    with database.reading() as connection:
-        results = [
-            _version(connection, served, live, Window(served.name, served.version, *days), period)
-            for served, live in versions
-        ]
-    return Monitoring(
-        model=versions[0][0].name,
-        period=period,
-        versions=results,
-        **_usage(sum(r.predictions for r in results), sum(r.outcomes for r in results)),
-    )
+    results = []
+    for found in versions_of(database, name, version):
+        inputs, window = models.load(database, found).inputs, Window(name, found.version, *days)
+        results.append(database.patient().read(_version, inputs, found.live, window, period))
+    usage = _usage(sum(r.predictions for r in results), sum(r.outcomes for r in results))
+    return Monitoring(model=name, period=period, versions=results, **usage).model_dump_json()
 
 
 def _version(
-    connection: Connection, served: ServedModel, live: bool, window: Window, period: Period
+    connection: Connection, inputs: Sequence[Input], live: bool, window: Window, period: Period
 ) -> VersionResults:
     volume = monitoring.volume_by_day(connection, window)
     periods = []
@@ -70,10 +67,10 @@ def _version(
         if len(periods) == 1
         else _results(sum(volume.values()), np.concatenate(risks), np.concatenate(events))
     )
-    drift = _drift(connection, served, window)
+    drift = _drift(connection, inputs, window)
     return VersionResults(
         **overall,
-        version=served.version,
+        version=window.version,
         live=live,
         periods=periods,
         drift=drift,
@@ -128,9 +125,9 @@ def _calibration_faults(performance: Performance | None) -> list[str]:
     ]
 
 
-def _drift(connection: Connection, served: ServedModel, window: Window) -> list[Drift]:
-    rows, counts = 0, served.bins.count(np.empty((len(served.model.inputs), 0)))
+def _drift(connection: Connection, inputs: Sequence[Input], window: Window) -> list[Drift]:
+    rows, counts = 0, BinCounter(inputs).count(np.empty((len(inputs), 0)))
     for more_rows, more_counts in monitoring.input_counts_in(connection, window):
         rows += more_rows
         counts += more_counts
-    return list(input_drift(served.model.inputs, rows, counts))
+    return list(input_drift(inputs, rows, counts))

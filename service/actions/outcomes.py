@@ -1,117 +1,120 @@
-"""Reading the record of a prediction, and attaching what really happened."""
+"""Attaching what really happened to predictions."""
 
-import asyncio
 import math
-import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from functools import cache, partial
 
-import numpy as np
-from pydantic_core import from_json
+from sqlalchemy import Connection
 
-from model_core.arrays import Floats
 from model_core.errors import InvalidInput, Problem
-from model_core.model.model import Model
+from model_core.files import model_file
+from model_core.methods import Kind
+from model_core.model.outcome import Outcome
+from model_core.model.parsing import parse_json
 from model_core.model.record import Label
 from model_core.scoring.predictor import invalid_inputs
 from model_core.values.levels import ANSWERS
 from model_core.values.names import listing
 from model_core.values.vocabulary import Vocabulary
+from service.actions.records import UNKNOWN_ID, find
 from service.errors import NotFound
-from service.runtime.catalog import Catalog
-from service.schemas.predictions import PREDICTION_ID, ObservedOutcome, PredictionRecord
-from service.store import monitoring, predictions
+from service.ingest.json_body import Body, text_of
+from service.schemas.predictions import ObservedOutcome, OutcomesRequest
+from service.store import audit, models, outcomes, predictions
 from service.store.database import Database
-from service.store.predictions import PROBABILITY_TYPE, Entry, entry_id, row_of
-
-_UNKNOWN_ID = "No prediction has that id. It may be older than the retention period."
-
-
-def prediction_record(database: Database, prediction_id: str) -> PredictionRecord:
-    if not re.fullmatch(PREDICTION_ID, prediction_id):
-        raise NotFound("prediction_not_found", _UNKNOWN_ID)
-    with database.reading() as connection:
-        entry = _entry_of(
-            prediction_id, predictions.get_many(connection, [entry_id(prediction_id)])
-        )
-        observed = monitoring.outcomes_of(connection, entry_id(prediction_id))
-    if entry is None:
-        raise NotFound("prediction_not_found", _UNKNOWN_ID)
-    classes, row = from_json(entry.classes), row_of(prediction_id)
-    risks = [None if math.isnan(risk) else risk for risk in _probabilities(entry).tolist()]
-    labels = [None if p is None else classes[i] for p, i in zip(risks, entry.labels, strict=True)]
-    known = [classes[observed[i]] if i in observed else None for i in range(len(risks))]
-
-    def own(columns: dict[str, list[Any]]) -> dict[str, Any]:
-        return {name: cells if row is None else cells[row] for name, cells in columns.items()}
-
-    return PredictionRecord(
-        **entry._asdict()
-        | {"id": prediction_id, "inputs": entry.inputs and own(from_json(entry.inputs))},
-        **own({"probability": risks, "label": labels, "outcome": known}),
-    )
+from service.store.outcomes import Row
+from service.store.predictions import Entry, entry_id
 
 
-def _entry_of(prediction_id: str, entries: Mapping[str, Entry]) -> Entry | None:
-    entry, row = entries.get(entry_id(prediction_id)), row_of(prediction_id)
-    if entry is None or entry.is_batch != (row is None):
-        return None
-    was_answered = row is None or np.isfinite(_probabilities(entry)[row : row + 1]).any()
-    return entry if was_answered else None
-
-
-def _probabilities(entry: Entry) -> Floats:
-    return np.frombuffer(entry.probabilities, PROBABILITY_TYPE)
-
-
-async def attach_outcomes(
-    database: Database, catalog: Catalog, observed: Sequence[ObservedOutcome]
-) -> int:
-    ids = {entry_id(item.id) for item in observed}
-    entries = await asyncio.to_thread(database.read, predictions.get_many, ids)
-    classes = {}
-    for name, version in {(entry.model, entry.version) for entry in entries.values()}:
-        with suppress(NotFound):
-            classes[name, version] = _Classes((await catalog.model(name, version)).model)
-    return await asyncio.to_thread(_record, database, observed, entries, classes)
-
-
-def _record(
-    database: Database,
-    observed: Sequence[ObservedOutcome],
-    entries: Mapping[str, Entry],
-    by_version: Mapping[tuple[str, int], "_Classes"],
-) -> int:
+def attach_outcomes(database: Database, body: Body, by: str) -> int:
     """All or none. A later outcome for the same prediction corrects an earlier one."""
-    now = time.time()
-    rows: dict[tuple[str, int], dict[str, Any]] = {}
-    problems = []
-    for index, item in enumerate(observed):
-        try:
-            if (entry := _entry_of(item.id, entries)) is None:
-                raise _refusal("id", _UNKNOWN_ID)
-            if (classes := by_version.get((entry.model, entry.version))) is None:
-                raise _refusal("id", "The version that made this prediction has been deleted.")
-            row = _outcome_row(item, entry, classes, now)
-            if rows.setdefault((entry.id, row["position"]), row) != row:
-                raise _refusal("outcome", "An earlier entry gives this prediction another outcome.")
-        except InvalidInput as error:
-            problems.append(Problem(error.problems[0].field, error.message, index))
-    if problems:
-        raise invalid_inputs(problems)
-    database.write(monitoring.save_outcomes, [rows[key] for key in sorted(rows)])
-    return len(rows)
+    observed = parse_json(OutcomesRequest, text_of(body)).outcomes
+    while True:  # they are checked with no lock held, so an erasure may come between
+        with database.reading() as connection:
+            entries = _entries_for(connection, observed)
+            rows = _Checker(connection, entries, by).rows(observed)
+        with database.writing() as connection:
+            if predictions.lock(connection, entries) == sum(e.scored for e in entries.values()):
+                if corrected := outcomes.save(connection, rows):
+                    audit.append(connection, by, "correct_outcomes", outcomes=corrected)
+                return len(rows)
+
+
+def _entries_for(connection: Connection, observed: Sequence[ObservedOutcome]) -> dict[str, Entry]:
+    entries = predictions.get_many(connection, {entry_id(item.id) for item in observed})
+    parts = {
+        first.part_id(item.index)
+        for item in observed
+        if item.index and (first := entries.get(item.id)) and item.index < first.rows
+    }
+    return entries | predictions.get_many(connection, parts - entries.keys())
+
+
+class _Checker:
+    def __init__(self, connection: Connection, entries: Mapping[str, Entry], by: str) -> None:
+        self._entries = entries
+        self._by, self._now = by, time.time()
+        self._classes = cache(partial(_classes_of, connection))
+
+    def rows(self, observed: Sequence[ObservedOutcome]) -> list[Row]:
+        rows: dict[tuple[str, int], Row] = {}
+        problems = []
+        for index, item in enumerate(observed):
+            try:
+                row = self._row(item)
+                if rows.setdefault((row.prediction_id, row.position), row) != row:
+                    message = "An earlier entry gives this prediction another outcome."
+                    raise _refusal("outcome", message)
+            except InvalidInput as error:
+                problems.append(Problem(error.problems[0].field, error.message, index))
+        if problems:
+            raise invalid_inputs(problems)
+        return sorted(rows.values())
+
+    def _row(self, item: ObservedOutcome) -> Row:
+        if (found := find(item.id, self._entries.get(entry_id(item.id)))) is None:
+            raise _refusal("id", UNKNOWN_ID)
+        first, size = found.entry, found.entry.rows if found.entry.is_batch else 1
+        if (classes := self._classes(first.model, first.version)) is None:
+            raise _refusal("id", "The version that made this prediction has been deleted.")
+        if (item.index or 0) >= size or (item.index is None and size > 1):
+            raise _refusal("index", f"Give the row of this prediction as `index`, 0 to {size - 1}.")
+        row = found.row or item.index or 0
+        if (part := self._entries.get(first.part_id(row))) is None:
+            raise _refusal("id", UNKNOWN_ID)
+        place = row - part.first_row
+        if math.isnan(probability := float(part.risks()[place])):
+            raise _refusal("index", "That row was refused or erased, so it has no prediction.")
+        outcome = classes.position(item.outcome)
+        return Row(
+            prediction_id=part.id,
+            position=row,
+            outcome=outcome,
+            recorded_at=self._now,
+            model=part.model,
+            version=part.version,
+            day=part.day,
+            probability=probability,
+            happened=outcome == (1 if classes.is_binary else part.labels[place]),
+            key_id=self._by,
+        )
+
+
+def _classes_of(connection: Connection, name: str, version: int) -> "_Classes | None":
+    with suppress(NotFound):
+        return _Classes(*model_file.kind_and_outcome(models.document(connection, name, version)))
+    return None
 
 
 class _Classes:
     """An outcome may be given as in the training data, or as the model's own label."""
 
-    def __init__(self, model: Model) -> None:
-        self.is_binary, self._outcome = model.kind == "binary", model.outcome
-        self._vocabularies = [model.outcome.vocabulary()]
-        if model.outcome.groups:
+    def __init__(self, kind: Kind, outcome: Outcome) -> None:
+        self.is_binary, self._outcome = kind == "binary", outcome
+        self._vocabularies = [outcome.vocabulary()]
+        if outcome.groups:
             self._vocabularies.append(Vocabulary(ANSWERS))
 
     def position(self, value: Label) -> int:
@@ -124,30 +127,6 @@ class _Classes:
             message = f"The outcome must be one of {listing(self._outcome.classes)}."
             raise _refusal("outcome", message + " Leave out those that are not known.")
         return found[0]
-
-
-def _outcome_row(
-    item: ObservedOutcome, entry: Entry, classes: _Classes, now: float
-) -> dict[str, Any]:
-    size = len(entry.labels) if entry.is_batch else 1
-    if (item.index or 0) >= size or (item.index is None and size > 1):
-        raise _refusal("index", f"Give the row of this prediction as `index`, 0 to {size - 1}.")
-    row = row_of(item.id) or item.index or 0
-    probability = float(_probabilities(entry)[row])
-    if math.isnan(probability):
-        raise _refusal("index", "That row was refused, so it has no prediction.")
-    outcome = classes.position(item.outcome)
-    return {
-        "prediction_id": entry.id,
-        "position": row,
-        "outcome": outcome,
-        "recorded_at": now,
-        "model": entry.model,
-        "version": entry.version,
-        "day": entry.day,
-        "probability": probability,
-        "happened": outcome == (1 if classes.is_binary else entry.labels[row]),
-    }
 
 
 def _refusal(field: str, message: str) -> InvalidInput:

@@ -8,9 +8,12 @@ from typing import TypeVar, TypeVarTuple
 
 from model_core.scoring.predictor import invalid_inputs
 from service import metrics
+from service.errors import Unavailable
+from service.ingest.json_body import LIGHT_VALUES, most_values
+from service.protocols.inference.body import read_if_light
 from service.protocols.inference.replies import TensorReply, answer_tensors
-from service.runtime.analyses import Analyses
 from service.runtime.catalog import Catalog
+from service.runtime.lanes import Lane
 from service.runtime.recorder import Recorder
 from service.runtime.tally import Tally
 from service.schemas.predictions import PredictRequest
@@ -28,13 +31,11 @@ _Waiting = tuple[PredictRequest, asyncio.Future[Answer]]
 
 
 class Predicting:
-    def __init__(
-        self, catalog: Catalog, recorder: Recorder, tally: Tally, analyses: Analyses
-    ) -> None:
+    def __init__(self, catalog: Catalog, recorder: Recorder, tally: Tally, scoring: Lane) -> None:
         self._catalog = catalog
         self._recorder = recorder
         self._tally = tally
-        self._analyses = analyses
+        self._scoring = scoring
         self._waiting: defaultdict[_Group, list[_Waiting]] = defaultdict(list)
         self._answering: asyncio.Task[None] | None = None
 
@@ -49,19 +50,25 @@ class Predicting:
             self._answering = asyncio.create_task(self._answer_waiting())
         return await future
 
-    async def batch(self, body: bytes, caller: Caller) -> bytes:
-        """From a `BatchRequest` to a `BatchPrediction`, both as JSON."""
+    async def light_batch(self, body: bytes, caller: Caller) -> bytes | None:
+        """From a `BatchRequest` to a `BatchPrediction`, as JSON. None if it needs a worker."""
+        if (values := most_values(body)) > LIGHT_VALUES:
+            return None
         batch = read_batch(body)
         served = await self._catalog.model(batch.options.model, batch.options.version)
+        if values // len(served.model.inputs) > served.light_rows:
+            return None
         scored, reply = answer_batch(served, batch, caller)
         await self._keep(served, scored)
         return reply
 
-    async def tensors(
+    async def light_tensors(
         self, served: ServedModel, body: bytes, json_length: str | None, caller: Caller
-    ) -> TensorReply:
-        """From an `InferRequest` to an `InferReply`, each with any binary tensors."""
-        scored, reply = answer_tensors(served, body, json_length, caller)
+    ) -> TensorReply | None:
+        """As `light_batch`, from an `InferRequest` to an `InferReply`."""
+        if (read := read_if_light(body, json_length, served.light_rows)) is None:
+            return None
+        scored, reply = answer_tensors(served, read, caller)
         await self._keep(served, scored)
         return reply
 
@@ -70,16 +77,17 @@ class Predicting:
         task: Callable[[ServedModel, *Arguments], tuple[Scored, T]],
         served: ServedModel,
         *arguments: *Arguments,
-    ) -> T:
-        """For large bodies and files, so that single predictions do not wait for them."""
-        scored, result = await self._analyses.run(task, served, *arguments)
+    ) -> tuple[Scored, T]:
+        """For costly batches and files, so that single predictions do not wait for them."""
+        scored, result = await self._scoring.run(task, served, *arguments)
         await self._keep(served, scored)
-        return result
+        return scored, result
 
     async def _keep(self, served: ServedModel, scored: Scored) -> None:
-        await self._recorder.commit([scored.entry])
-        self._tally.add_counts(served, scored.entry.scored, scored.bin_counts)
-        metrics.count_predictions(served.name, served.version, scored.entry.scored)
+        for entries in scored.commits():
+            await self._recorder.commit(entries)
+        self._tally.add_counts(served, scored.scored, scored.bin_counts)
+        metrics.count_predictions(served.name, served.version, scored.scored)
 
     async def _answer_waiting(self) -> None:
         """Group commit: requests that arrive during one round's commit form the next round."""
@@ -90,7 +98,11 @@ class Predicting:
                 try:
                     await self._answer(groups)
                 except Exception as error:
-                    for _, future in chain.from_iterable(groups.values()):
+                    failed = [*groups.values()]
+                    if isinstance(error, Unavailable):  # nobody waits out two deadlines
+                        failed += self._waiting.values()
+                        self._waiting = defaultdict(list)
+                    for _, future in chain.from_iterable(failed):
                         _settle(future, error)
         finally:
             self._answering = None

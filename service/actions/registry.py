@@ -2,12 +2,12 @@
 
 from sqlalchemy import Connection
 
-from model_core.model.model import Model
+from model_core.files import model_file
 from service.errors import Conflict
-from service.runtime.catalog import missing_model
+from service.ingest.json_body import Body, text_of
 from service.store import audit, models
 from service.store.database import Database, change_catalog
-from service.store.models import Version
+from service.store.models import Draft, Version, missing_model
 
 
 def current_versions(database: Database) -> list[Version]:
@@ -20,14 +20,9 @@ def versions_of(database: Database, name: str, version: int | None = None) -> li
     return database.read(_matching, name, version)
 
 
-def add_import(database: Database, name: str, model: Model, promote: bool | None, by: str) -> int:
-    return database.write(models.publish, name, model, promote=promote, key_id=by, origin="import")
-
-
-def add_recalibration(database: Database, name: str, parent: int, model: Model, by: str) -> int:
-    return database.write(
-        models.publish, name, model, promote=False, key_id=by, origin="recalibrate", parent=parent
-    )
+def add_import(database: Database, name: str, file: Body, promote: bool | None, by: str) -> int:
+    draft = Draft.of(model_file.loads(text_of(file)), "import")
+    return database.write(models.publish, name, draft, promote=promote, key_id=by)
 
 
 def promote(database: Database, name: str, version: int, by: str) -> None:
@@ -51,6 +46,7 @@ def delete(database: Database, name: str, version: int | None, by: str) -> None:
         numbers = [found.version for found in doomed]
         models.delete(connection, name, numbers)
         audit.append(connection, by, "delete", model=name, versions=numbers)
+    database.erase_deleted()
 
 
 def _matching(connection: Connection, name: str, version: int | None) -> list[Version]:

@@ -3,8 +3,11 @@
 import asyncio
 import hashlib
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 from sqlalchemy import Connection
 
@@ -18,20 +21,19 @@ from service.store.database import Database, lock_catalog
 from service.store.jobs import ACTIVE, Job
 from service.store.uploads import Upload, Uploads
 
+T = TypeVar("T")
+
 _POLL_SECONDS = 0.1
 
 
-def enqueue(
-    database: Database,
+def new_job(
     upload: Upload,
     request: TrainRequest,
     *,
     is_file: bool,
     key_id: str,
-    most_queued: int,
     idempotency_key: str | None = None,
 ) -> Job:
-    """The new job, or the one that this key holder already started with `idempotency_key`."""
     now = time.time()
     options = request.model_dump(mode="json", exclude_unset=True)
     job = Job(
@@ -42,20 +44,25 @@ def enqueue(
         created_at=now,
         seen_at=now,
     )
-    if idempotency_key:
-        job = replace(
-            job,
-            idempotency_key=hashlib.sha256(f"{key_id} {idempotency_key}".encode()).digest(),
-            fingerprint=_fingerprint(upload, request, is_file=is_file),
-        )
+    if not idempotency_key:
+        return job
+    return replace(
+        job,
+        idempotency_key=hashlib.sha256(f"{key_id} {idempotency_key}".encode()).digest(),
+        fingerprint=_fingerprint(upload, request, is_file=is_file),
+    )
+
+
+def enqueue(
+    database: Database, upload: Upload, job: Job, instead: Callable[[Connection], T | None]
+) -> Job | T:
+    """Queue the job, unless `instead` finds something. No other job is queued while it looks."""
     with database.writing() as connection:
         Uploads(database).copy_for_other_machines(connection, upload)
         lock_catalog(connection)
-        if earlier := _earlier_attempt(connection, job):
+        if found := instead(connection):
             connection.rollback()
-            return earlier
-        if sum(other.status == "queued" for other in jobs.active(connection)) >= most_queued:
-            raise Busy("queue_full", "The training queue is full. Try again later.")
+            return found
         jobs.insert(connection, job)
     upload.is_kept = database.file is not None
     return job
@@ -96,15 +103,18 @@ class Training:
     ) -> Job:
         """The job, once it has ended or `request.wait` is over."""
         deadline = time.monotonic() + request.wait
+        if request.wait:  # whoever does not wait loses nothing by a job that starts late
+            await self._dispatcher.check()
         job = await asyncio.to_thread(
-            enqueue,
-            self._database,
+            new_job,
             upload,
             request,
             is_file=is_file,
             key_id=key_id,
-            most_queued=self._settings.max_queued_jobs,
             idempotency_key=idempotency_key,
+        )
+        job = await asyncio.to_thread(
+            enqueue, self._database, upload, job, partial(self._admit, job)
         )
         ended = self._dispatcher.job_ended
         if job.status == "queued":
@@ -120,6 +130,15 @@ class Training:
             await asyncio.to_thread(self._uploads.erase, job.id)
         return job
 
+    def _admit(self, job: Job, connection: Connection) -> Job | None:
+        """Returns any job that this key holder already started with the same idempotency key."""
+        if earlier := _earlier_attempt(connection, job):
+            return earlier
+        queued = sum(other.status == "queued" for other in jobs.active(connection))
+        if queued >= self._settings.max_queued_jobs:
+            raise Busy("queue_full", "The training queue is full. Try again later.")
+        return None
+
     def stop_waiting(self) -> None:
         """At shutdown, callers get their job's id; the job goes on after the next start."""
         self.is_stopping = True
@@ -129,7 +148,7 @@ class Training:
 
     async def cancel(self, job_id: str, key_id: str) -> Job:
         """A worker that holds the job stops at its next heartbeat."""
-        job = await asyncio.to_thread(self._database.write, _cancel, job_id, key_id)
+        job = await asyncio.to_thread(self._database.patient().write, _cancel, job_id, key_id)
         await asyncio.to_thread(self._uploads.erase, job_id)
         return job
 

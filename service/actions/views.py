@@ -6,9 +6,12 @@ from typing import Any
 from model_core.limits import LARGEST_VALUE
 from model_core.model.inputs import Input
 from model_core.model.model import Model
-from model_core.scoring.rules import allowed_range
+from model_core.model.small_counts import Concealer
+from model_core.scoring.rules import allowed_range, stated_range, stated_training_range
 from service.schemas.models import InputView, ModelView, VersionSummary
 from service.schemas.uploads import JobView
+from service.store import models
+from service.store.database import Database
 from service.store.jobs import Job
 from service.store.models import Version
 
@@ -17,13 +20,21 @@ def version_summary(found: Version) -> VersionSummary:
     return VersionSummary(**asdict(found), **found.summary)
 
 
-def model_view(found: Version, model: Model) -> ModelView:
+def model_json(database: Database, found: Version, is_exact: bool) -> str:
+    """`ModelView`. Unless it `is_exact`, it has no small count and no patient's extreme value."""
+    model = models.load(database, found)
+    return _model_view(
+        found, model if is_exact else Concealer().model(model), is_exact
+    ).model_dump_json()
+
+
+def _model_view(found: Version, model: Model, is_exact: bool) -> ModelView:
     return ModelView(
         **dict(version_summary(found)),
         classes=model.outcome.classes,
         positive=model.outcome.classes[1] if model.kind == "binary" else None,
         threshold=model.threshold,
-        inputs=[input_view(spec) for spec in model.inputs],
+        inputs=[_input_view(spec, is_exact) for spec in model.inputs],
         study=model.study,
         source=model.source,
         data=model.data,
@@ -39,8 +50,14 @@ def model_view(found: Version, model: Model) -> ModelView:
     )
 
 
-def input_view(spec: Input) -> InputView:
-    low, high = (None if abs(end) == LARGEST_VALUE else end for end in allowed_range(spec))
+def _input_view(spec: Input, is_exact: bool) -> InputView:
+    allowed, seen = stated_range(spec), stated_training_range(spec)
+    if is_exact:
+        allowed, seen = (
+            allowed_range(spec),
+            (spec.observed.min, spec.observed.max) if spec.observed else None,
+        )
+    low, high = (None if abs(end) == LARGEST_VALUE else end for end in allowed)
     return InputView(
         **spec.model_dump(
             include={"name", "type", "unit", "description", "missing_values", "merge"}
@@ -49,19 +66,19 @@ def input_view(spec: Input) -> InputView:
         reference=spec.levels[spec.reference_position()] if spec.levels else None,
         min=low,
         max=high,
-        training_range=spec.observed and (spec.observed.min, spec.observed.max),
+        training_range=seen,
         imputed_as=None if spec.fill is None else spec.label(spec.fill),
     )
 
 
-def input_schema(name: str, version: int, model: Model) -> dict[str, Any]:
+def input_schema(name: str, version: int, model: Model, is_exact: bool) -> dict[str, Any]:
     """A JSON Schema of `features`, from which an app can build its form."""
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": name,
         "x-version": version,
         "type": "object",
-        "properties": {spec.name: _property(input_view(spec)) for spec in model.inputs},
+        "properties": {spec.name: _property(_input_view(spec, is_exact)) for spec in model.inputs},
         "required": [spec.name for spec in model.inputs],
         "additionalProperties": False,
     }
@@ -83,5 +100,5 @@ def _property(view: InputView) -> dict[str, Any]:
     return {keyword: value for keyword, value in keywords.items() if value is not None}
 
 
-def job_view(job: Job, model: ModelView | None = None) -> JobView:
-    return JobView(**asdict(job), model=model)
+def job_view(job: Job) -> JobView:
+    return JobView(**asdict(job))

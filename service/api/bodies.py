@@ -16,41 +16,50 @@ from model_core.errors import InvalidInput
 from model_core.model.parsing import Schema, parse_json, parse_object
 from service.api.context import services_of
 from service.api.forms import read_form
+from service.api.packing import unpacked
 from service.api.spooling import spool
 from service.errors import TooLarge
-from service.ingest.json_body import json_object, options_in
+from service.ingest.json_body import LIGHT_BYTES, Body, json_object, options_in, require_light
 from service.jobs.sources import Source
+from service.runtime.lanes import Lane
 from service.store.uploads import Upload
 
-# The web process parses this much in a few milliseconds. More goes to a worker.
-SMALL_BODY_BYTES = 1 << 20
-MAX_JSON_TABLE_BYTES = 512 << 20
+_JSON_TABLE_BYTES = 512 << 20
 _TEXT_FIELDS = {"name", "target", "counts", "model", "delimiter", "decimal", "encoding", "sheet"}
 
 
-def declared_length(request: Request) -> int | None:
-    text = request.scope["header_values"].get(b"content-length")
-    return None if text is None else int(text)
+async def read_json(request: Request, schema: type[Schema]) -> Schema:
+    """A body that holds no table. Its Content-Type is ignored, so that a bare `curl -d` works."""
+    text = b"".join([chunk async for chunk in _chunks(request, LIGHT_BYTES)])
+    require_light(text)
+    return parse_json(schema, text)
 
 
-async def read_body(request: Request, limit: int = SMALL_BODY_BYTES) -> bytes:
-    parts, size = [], 0
-    while True:  # not `_chunks`: a generator would cost a tenth of a whole prediction
-        message = await request.receive()
-        if message["type"] != "http.request":
-            raise ClientDisconnect
-        parts.append(message["body"])
-        if (size := size + len(message["body"])) > limit:
-            raise _too_large(limit)
-        if not message.get("more_body"):
-            return b"".join(parts)
+@asynccontextmanager
+async def new_upload(request: Request) -> AsyncIterator[Upload]:
+    uploads = services_of(request).uploads
+    with uploads.new() as upload:
+        try:
+            yield upload
+        finally:
+            if not upload.is_kept:  # deleting a large file takes tens of milliseconds
+                await asyncio.to_thread(uploads.erase, upload.id)
 
 
-async def read_json(
-    request: Request, schema: type[Schema], limit: int = SMALL_BODY_BYTES
-) -> Schema:
-    """Whatever its Content-Type says, so that a bare `curl -d` works."""
-    return parse_json(schema, await read_body(request, limit))
+@asynccontextmanager
+async def received_json(request: Request, limit: int | None = None) -> AsyncIterator[Body]:
+    """JSON that may be large; by default, as large as a table. It is erased afterwards."""
+    chunks, start, size = _chunks(request, limit or _table_limit(request)), [], 0
+    async for chunk in chunks:
+        start.append(chunk)
+        if (size := size + len(chunk)) > LIGHT_BYTES:
+            break
+    else:
+        yield b"".join(start)
+        return
+    async with new_upload(request) as upload:
+        await _save(chunks, upload.path, start)
+        yield upload.path
 
 
 @dataclass(frozen=True)
@@ -68,30 +77,32 @@ async def received_table(
     services = services_of(request)
     media_type, parameters = parse_options_header(request.headers.get("content-type"))
     is_file = media_type.lower() == b"multipart/form-data"
-    with services.uploads.new() as upload:
+    async with new_upload(request) as upload:
         if is_file:
             chunks = _chunks(request, services.settings.max_upload_bytes)
             boundary = parameters.get(b"boundary", b"")
             fields = _form_options(await read_form(chunks, boundary, upload.path))
         else:
-            await save_json(request, upload.path)
-            fields = await json_options(request, upload.path)
+            await _save(_chunks(request, _table_limit(request)), upload.path, [])
+            fields = await json_options(services.analyses, upload.path)
         options = parse_object(schema, with_query(fields, from_query))
         yield Received(upload, Source(upload.path, is_file), options)
-        if not upload.is_kept:  # deleting a large file takes tens of milliseconds
-            await asyncio.to_thread(services.uploads.erase, upload.id)
 
 
-async def save_json(request: Request, path: Path) -> None:
-    limit = min(services_of(request).settings.max_upload_bytes, MAX_JSON_TABLE_BYTES)
+async def json_options(lane: Lane, body: Body) -> dict[str, Any]:
+    is_small = isinstance(body, bytes) or body.stat().st_size <= LIGHT_BYTES
+    return options_in(body) if is_small else await lane.run(options_in, body)
+
+
+def _table_limit(request: Request) -> int:
+    return min(services_of(request).settings.max_upload_bytes, _JSON_TABLE_BYTES)
+
+
+async def _save(chunks: AsyncIterator[bytes], path: Path, start: list[bytes]) -> None:
     with path.open("wb") as file:
-        await spool(_chunks(request, limit), file.write)
-
-
-async def json_options(request: Request, path: Path) -> dict[str, Any]:
-    if path.stat().st_size <= 4 * SMALL_BODY_BYTES:
-        return options_in(path)
-    return await services_of(request).analyses.run(options_in, path)
+        file.writelines(start)
+        start.clear()
+        await spool(chunks, file.write)
 
 
 def with_query(fields: dict[str, Any], query: dict[str, object]) -> dict[str, Any]:
@@ -105,6 +116,7 @@ def with_query(fields: dict[str, Any], query: dict[str, object]) -> dict[str, An
 
 def _form_options(form: dict[str, str]) -> dict[str, Any]:
     """Options may be fields of their own, or members of the JSON field `options`."""
+    require_light("".join(form.values()).encode())
     try:
         options = json_object(form.pop("options", "{}").encode())
     except InvalidInput:
@@ -120,16 +132,38 @@ def _form_value(name: str, text: str) -> object:
     return text
 
 
-async def _chunks(request: Request, limit: int) -> AsyncIterator[bytes]:
-    if (declared_length(request) or 0) > limit:
+def _chunks(request: Request, limit: int) -> AsyncIterator[bytes]:
+    """The body, unpacked. The limit holds both before and after that."""
+    headers = request.scope["header_values"]
+    if int(headers.get(b"content-length", 0)) > limit:
         raise _too_large(limit)
-    size = 0
-    async for chunk in request.stream():
-        if (size := size + len(chunk)) > limit:
+    chunks = _as_sent(request, limit)
+    if (encoding := headers.get(b"content-encoding", b"").lower()) in (b"", b"identity"):
+        return chunks
+    return _within(unpacked(chunks, encoding), limit)
+
+
+async def _as_sent(request: Request, limit: int) -> AsyncIterator[bytes]:
+    size, has_more = 0, True
+    while has_more:
+        message = await request.receive()
+        if message["type"] != "http.request":
+            raise ClientDisconnect
+        if (size := size + len(message["body"])) > limit:
             raise _too_large(limit)
+        has_more = message["more_body"]
+        yield message["body"]
+
+
+async def _within(chunks: AsyncIterator[bytes], limit: int) -> AsyncIterator[bytes]:
+    size = 0
+    async for chunk in chunks:
+        if (size := size + len(chunk)) > limit:
+            raise _too_large(limit, "Unpacked, the")
         yield chunk
+        await asyncio.sleep(0)  # a few bytes can unpack to many
 
 
-def _too_large(limit: int) -> TooLarge:
-    message = f"This call takes a body of at most {limit:,} bytes. Send less at a time."
+def _too_large(limit: int, the: str = "The") -> TooLarge:
+    message = f"{the} body of this call may be at most {limit:,} bytes. Send less at a time."
     return TooLarge("body_too_large", message)

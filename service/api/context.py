@@ -23,5 +23,10 @@ def key_of(request: Request) -> Key:
     return key
 
 
+def location(request: Request, path: str) -> dict[str, str]:
+    """The header that points to one of the service's own paths."""
+    return {"Location": services_of(request).settings.root_path + path}
+
+
 def caller_of(request: Request) -> Caller:
     return Caller(key_of(request).id, services_of(request).settings.store_inputs)

@@ -10,9 +10,9 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 
 from model_core.errors import InvalidInput
 from service.api.spooling import spool
+from service.ingest.json_body import LIGHT_BYTES
 
 _MOST_FIELDS = 50
-_MOST_FIELD_BYTES = 1 << 20
 
 
 async def read_form(chunks: AsyncIterator[bytes], boundary: bytes, path: Path) -> dict[str, str]:
@@ -48,10 +48,12 @@ class _Form:
         self.is_complete = False
         self._file = file
         self._header = b""
+        self._size = 0
         self._target: BinaryIO | None = None
 
     def add_to_header(self, data: bytes, start: int, end: int) -> None:
         self._header += data[start:end]
+        self._count(end - start)
 
     def end_header(self) -> None:
         header, self._header = self._header, b""
@@ -67,14 +69,19 @@ class _Form:
         if self._target is None:
             raise FormParserError
         self._target.write(memoryview(data)[start:end])
-        if self._target is not self._file and self._target.tell() > _MOST_FIELD_BYTES:
-            raise _refusal("file", "Only the field named `file` may be larger than 1 MiB.")
+        if self._target is not self._file:
+            self._count(end - start)
 
     def end_part(self) -> None:
         self._target = None
 
     def end(self) -> None:
         self.is_complete = True
+
+    def _count(self, size: int) -> None:
+        self._size += size
+        if self._size > LIGHT_BYTES:
+            raise _refusal("file", "Apart from the field named `file`, a form may hold 1 MiB.")
 
 
 def _refusal(field: str, message: str) -> InvalidInput:

@@ -28,6 +28,7 @@ class Gate:
         self._app = app
         self._services = services
         self._routes = routes
+        self._prefix = services.settings.root_path and f"{services.settings.root_path}/"
         self._logs_access = services.settings.access_log
         self._ids = map((token_hex(8).encode() + b"%016x").__mod__, count())
 
@@ -41,6 +42,8 @@ class Gate:
         if request_id is None or not _CALLERS_ID.fullmatch(request_id):
             request_id = next(self._ids)
         scope["request_id"] = request_id.decode()
+        if self._prefix and scope["path"].startswith(self._prefix):  # a proxy may have left it on
+            scope["path"] = scope["path"][len(self._prefix) - 1 :]
         route, parameters = self._routes.find(scope["method"], scope["path"])
         status = 0
 

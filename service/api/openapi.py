@@ -30,14 +30,14 @@ def table_body(
     options: type[BaseModel] | None, example: object = None, **fields: str
 ) -> dict[str, Any]:
     """JSON with `rows`, or a form with `file`. `fields` are the form's, with what to prefill."""
-    texts = {name: {"type": "string", "default": text} for name, text in fields.items()}
+    texts = {name: {"type": "string", "example": text} for name, text in fields.items()}
     form = {
         "type": "object",
         "required": ["file"],
         "properties": {
             "file": {"type": "string", "format": "binary"},
             **texts,
-            "options": {"type": "string", "default": "{}", "description": "Any option, as JSON."},
+            "options": {"type": "string", "example": "{}", "description": "Any option, as JSON."},
         },
     }
     as_json = {}
@@ -53,12 +53,13 @@ def _body(content: dict[str, Any]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": content}}
 
 
-def describe(app: FastAPI) -> dict[str, Any]:
+def describe(app: FastAPI, prefix: str) -> dict[str, Any]:
     document = get_openapi(
         title=app.title,
         version=app.version,
         description=app.description,
         routes=app.routes,
+        servers=[{"url": prefix}] if prefix else None,
         separate_input_output_schemas=False,
     )
     ordered = sorted(_described, key=lambda schema: schema.__name__)
@@ -68,12 +69,29 @@ def describe(app: FastAPI) -> dict[str, Any]:
     for unused in ("HTTPValidationError", "ValidationError"):
         components["schemas"].pop(unused, None)
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    error = {
-        "description": "An error, with a stable `code`.",
-        "content": {PROBLEM_JSON: {"schema": reference_to(ProblemDetails)}},
-    }
-    for operations in document["paths"].values():
-        for operation in operations.values():
-            operation["responses"].pop("422", None)
-            operation["responses"] = {"4XX": error, "503": error} | operation["responses"]
+    problem = {PROBLEM_JSON: {"schema": reference_to(ProblemDetails)}}
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            replies = operation["responses"]
+            content = replies.pop("4XX", {"content": problem})["content"]
+            for status, meaning in _errors(method, path, operation).items():
+                replies[status] = {"description": meaning, "content": content}
     return document
+
+
+def _errors(method: str, path: str, operation: dict[str, Any]) -> dict[str, str]:
+    has_key, has_body = operation["security"], "requestBody" in operation
+    has_input = has_body or "parameters" in operation
+    errors = [
+        ("401", has_key, "The key is absent, unknown or revoked."),
+        ("403", has_key, "The key's role does not allow this call."),
+        ("404", has_input, "There is no such model, version, job, key or prediction."),
+        ("409", method == "delete" or path == "/train", "It conflicts with the present state."),
+        ("413", has_body, "The body is past its limit."),
+        ("415", has_body, "The body's Content-Encoding is not gzip or deflate."),
+        ("422", has_input, "The request cannot be used as it is. The reply says why."),
+        ("429", has_input, "A queue is full. Try again after `Retry-After` seconds."),
+        ("4XX", True, "Another fault in the request, such as headers past their limit."),
+        ("503", True, "Something is out of order. Try again after `Retry-After` seconds."),
+    ]
+    return {status: meaning for status, applies, meaning in errors if applies}

@@ -9,7 +9,7 @@ import orjson
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel
+from python_multipart.multipart import parse_options_header
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -25,25 +25,24 @@ _STATUSES: dict[type[RiskserveError], int] = {
     errors.NotFound: 404,
     errors.Conflict: 409,
     errors.TooLarge: 413,
+    errors.Unsupported: 415,
     InvalidInput: 422,
     errors.Busy: 429,
     errors.Unavailable: 503,
 }
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
+    415: {"Accept-Encoding": "gzip, deflate"},
     429: {"Retry-After": "10"},
     503: {"Retry-After": "2"},
 }
-_CHUNK_BYTES = 1 << 20
+_CHUNK_BYTES = 1 << 18
 
 
-def json_reply(body: bytes) -> Response:
-    return Response(body, media_type="application/json")
-
-
-def model_reply(content: BaseModel, status: int = 200, location: str | None = None) -> Response:
-    headers = {"Location": location} if location else None
-    return Response(content.model_dump_json(), status, headers, "application/json")
+def json_reply(
+    body: bytes | str, status: int = 200, headers: Mapping[str, str] | None = None
+) -> Response:
+    return Response(body, status, headers, "application/json")
 
 
 def file_reply(path: Path, media_type: str, headers: Mapping[str, str] | None = None) -> Response:
@@ -58,8 +57,21 @@ def file_reply(path: Path, media_type: str, headers: Mapping[str, str] | None = 
     return StreamingResponse(chunks(), headers={**length, **(headers or {})}, media_type=media_type)
 
 
-def accepts(request: Request, media_type: bytes) -> bool:
-    return media_type in request.scope["header_values"].get(b"accept", b"")
+def prefers(request: Request, media_type: bytes) -> bool:
+    """Whether Accept names this type, and no less gladly than JSON."""
+    accept = request.scope["header_values"].get(b"accept", b"").lower()
+    if media_type not in accept:
+        return False
+    ranges = map(parse_options_header, accept.split(b","))
+    qualities = {name.strip(): _quality(options.get(b"q", b"1")) for name, options in ranges}
+    return 0 < qualities.get(media_type, 0) >= qualities.get(b"application/json", 0)
+
+
+def _quality(text: bytes) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return 0
 
 
 def problem(
@@ -76,7 +88,7 @@ def error_reply(request: Request, error: Exception) -> Response:
     if f"{request.scope['path']}/".startswith("/v2/"):  # the Open Inference Protocol's own form
         headers = {**_HEADERS.get(status, {}), **(headers or {})}
         body = orjson.dumps({"error": in_full(known)})
-        return Response(body, status, headers, "application/json")
+        return json_reply(body, status, headers)
     return problem(status, errors.as_failure(known), headers)
 
 
@@ -86,7 +98,9 @@ def _classify(error: Exception, request_id: str | None) -> tuple[int, RiskserveE
         error = as_invalid_input(located, "invalid_request")
     elif isinstance(error, OSError):
         logs.failure("storage_failed", error, request_id=request_id)
-        error = errors.storage_unavailable()
+        error = errors.storage_unavailable(f"The data folder cannot be used: {error.strerror}.")
+    if isinstance(error, errors.Unavailable):
+        logs.outage(error)
     for kind, status in _STATUSES.items():
         if isinstance(error, kind):
             return status, error

@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
 
-_BUFFER_BYTES = 2 << 20
+_BUFFER_BYTES = 1 << 20
+_threads = ThreadPoolExecutor(2, "spool")
 
 
 async def spool(chunks: AsyncIterator[bytes], write: Callable[[bytes], object]) -> None:
@@ -12,7 +14,9 @@ async def spool(chunks: AsyncIterator[bytes], write: Callable[[bytes], object]) 
     def write_all(buffer: list[bytes]) -> None:
         for chunk in buffer:
             write(chunk)
+        buffer.clear()
 
+    loop = asyncio.get_running_loop()
     buffer: list[bytes] = []
     size = 0
     writing: asyncio.Future[None] | None = None
@@ -22,9 +26,9 @@ async def spool(chunks: AsyncIterator[bytes], write: Callable[[bytes], object]) 
             if (size := size + len(chunk)) > _BUFFER_BYTES:
                 if writing:
                     await writing
-                writing = asyncio.get_running_loop().run_in_executor(None, write_all, buffer)
+                writing = loop.run_in_executor(_threads, write_all, buffer)
                 buffer, size = [], 0
     finally:
         if writing:
             await writing
-    write_all(buffer)
+    await loop.run_in_executor(_threads, write_all, buffer)

@@ -25,20 +25,28 @@ def serve(
     ] = False,
     tls_cert: PemFile = None,
     tls_key: PemFile = None,
+    root_path: Annotated[str | None, typer.Option(help="A prefix, such as /risk.")] = None,
 ) -> None:
     """Run the service."""
     from service import server
 
-    server.serve(host, port, workers, with_demo=demo, tls_cert=tls_cert, tls_key=tls_key)
+    server.serve(
+        host, port, workers, with_demo=demo, tls_cert=tls_cert, tls_key=tls_key, root_path=root_path
+    )
 
 
 @app.command()
-def worker(concurrency: Annotated[int, typer.Option(min=1, help="Jobs at once.")] = 1) -> None:
+def worker(
+    concurrency: Annotated[
+        int | None, typer.Option(min=1, help="Jobs at once. By default two, or one if large.")
+    ] = None,
+) -> None:
     """Run training jobs from RISKSERVE_BROKER_URL."""
     from service.jobs.dispatch import celery_queue
     from service.settings import load_settings
+    from service.store.database import Database
 
-    queue = celery_queue(load_settings())
+    queue = celery_queue(settings := load_settings(), Database(settings))
     _database().engine.dispose()
     queue.work(concurrency)
 
@@ -53,13 +61,19 @@ def backup(file: Path) -> None:
 
 
 @app.command()
-def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) -> None:
-    """Make FILE the database of a data folder that has none."""
+def restore(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Move the present database aside.")
+    ] = False,
+) -> None:
+    """Make FILE the data folder's database."""
     from service.settings import load_settings
     from service.store import backup
     from service.store.database import Database
 
-    backup.restore(Database(load_settings()), file)
+    if aside := backup.restore(Database(load_settings()), file, replace=replace):
+        print(f"What was left of the earlier database is in {aside}. It needs its -wal file.")
     print(f"Restored {_database().file}")
 
 

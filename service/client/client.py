@@ -204,8 +204,15 @@ class Client:
         return parse_reply(replies.ModelView, response)
 
     def prediction(self, id: str) -> PredictionRecord:
-        """What was answered, and any outcome attached since."""
-        return parse_reply(PredictionRecord, self._get(f"/predictions/{_segment(id, 'id')}"))
+        """What was answered, and any outcome attached since. A batch's pages are joined."""
+        record = parse_reply(PredictionRecord, self._get(_record_path(id)))
+        while (offset := record.next_offset) is not None:
+            record.extend(parse_reply(PredictionRecord, self._get(_record_path(id), offset=offset)))
+        return record
+
+    def erase_prediction(self, id: str, index: int | None = None) -> None:
+        """Erase a record for good, or with `index` one row of a batch."""
+        self._connection.send("DELETE", _record_path(id), params={"index": index})
 
     def record_outcomes(self, outcomes: Iterable[Mapping[str, Any]]) -> int:
         """Attach `{"id", "outcome"}` to predictions; add `index` for a row of a batch."""
@@ -258,6 +265,10 @@ class Client:
 
 def _path(model: str) -> str:
     return f"/models/{_segment(model, 'model')}"
+
+
+def _record_path(prediction_id: str) -> str:
+    return f"/predictions/{_segment(prediction_id, 'id')}"
 
 
 def _segment(text: str, field: str) -> str:

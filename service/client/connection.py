@@ -1,6 +1,7 @@
 """Where the service is, which key to show it, and sending one request."""
 
 import os
+import ssl
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -29,13 +30,23 @@ class Connection:
             raise InvalidInput("missing_key", "No key was given or found. Set RISKSERVE_KEY.")
         if not (key.isascii() and key.isprintable()):
             raise InvalidInput("invalid_key", "The key holds characters that no key has.")
-        self._http = httpx.Client(
-            base_url=address,
-            headers={"Authorization": f"Bearer {key}"},
-            timeout=httpx.Timeout(timeout, connect=_CONNECT_SECONDS),
-            trust_env=address.scheme == "https" or not is_local,  # no proxy sees a local key
-            verify=address.scheme == "https",  # plain HTTP need not wait for certificates to load
-        )
+        try:
+            self._http = httpx.Client(
+                base_url=address,
+                headers={"Authorization": f"Bearer {key}"},
+                timeout=httpx.Timeout(timeout, connect=_CONNECT_SECONDS),
+                trust_env=address.scheme == "https" or not is_local,  # no proxy sees a local key
+                verify=address.scheme == "https",  # plain HTTP need not wait for certificates
+            )
+        except OSError as error:
+            message = "The certificates that SSL_CERT_FILE or SSL_CERT_DIR names cannot be read."
+            raise InvalidInput("invalid_setting", message) from error
+        except (ValueError, ImportError, httpx.InvalidURL):  # these may quote a proxy's password
+            message = (
+                "HTTP_PROXY, HTTPS_PROXY, ALL_PROXY or NO_PROXY cannot be used. Write a proxy as "
+                "http://host:port; a SOCKS proxy needs `pip install socksio`."
+            )
+            raise InvalidInput("invalid_setting", message) from None
 
     def close(self) -> None:
         self._http.close()
@@ -50,14 +61,8 @@ class Connection:
                 if not response.is_success:
                     raise ServiceError.of_response(response)
                 yield response
-        except httpx.RequestError as error:
-            never_sent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-            where = f"{request.url.scheme}://{request.url.netloc.decode()}"
-            raise Unreachable(
-                "cannot_connect" if never_sent else "connection_lost",
-                f"No answer from {where} ({str(error) or type(error).__name__}). "
-                "Check the URL, and that the service is running.",
-            ) from error
+        except (httpx.RequestError, ssl.SSLError) as error:
+            raise _unreachable(request.url, error) from error
 
     def send(self, method: str, path: str, **parts: Any) -> httpx.Response:
         with self.stream(method, path, **parts) as response:
@@ -85,6 +90,20 @@ def parse_reply(schema: type[Schema], response: httpx.Response) -> Schema:
         return schema.model_validate_json(response.content, extra="ignore")
     except ValidationError:
         raise ServiceError.of_response(response) from None
+
+
+def _unreachable(url: httpx.URL, error: Exception) -> Unreachable:
+    never_sent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError)
+    remedy = "Check the URL, any proxy, and that the service is running."
+    if isinstance(error, httpx.ProxyError):
+        remedy = "The proxy refused. Check HTTPS_PROXY, or list this host in NO_PROXY."
+    elif "CERTIFICATE_VERIFY_FAILED" in str(error):
+        remedy = "Use the name on its certificate, and set SSL_CERT_FILE to that of its issuer."
+    return Unreachable(
+        "cannot_connect" if never_sent else "connection_lost",
+        f"No answer from {url.scheme}://{url.netloc.decode()} "
+        f"({str(error) or type(error).__name__}). {remedy}",
+    )
 
 
 def _address(url: str) -> httpx.URL:

@@ -8,14 +8,47 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from pydantic_core import from_json
+import numpy as np
+from pydantic_core import from_json, to_json
 
 from model_core.errors import InvalidInput
 from model_core.values.python_values import Columns, Rows, rows_or_columns
+from service.errors import TooLarge
+
+# A web process parses this much in some milliseconds, whatever it holds. More goes to a worker.
+LIGHT_BYTES = 1 << 20
+LIGHT_VALUES = 50_000
+# A body is in memory up to LIGHT_BYTES, and otherwise on the disk.
+Body = bytes | Path
 
 _TABLE_FIELDS = ("rows", "columns")
 # An object's members, each left as undecoded text.
 top_level_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
+
+def text_of(body: Body) -> bytes:
+    return body if isinstance(body, bytes) else body.read_bytes()
+
+
+def most_values(text: bytes) -> int:
+    """How many values the JSON can hold, told without parsing it."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(","))) + 1
+
+
+def is_light(body: Body) -> bool:
+    if not isinstance(body, bytes) or len(body) > LIGHT_BYTES:
+        return False
+    return len(body) < LIGHT_VALUES or most_values(body) <= LIGHT_VALUES
+
+
+def require_light(text: bytes) -> None:
+    """For JSON that holds no table. Each value could cost the web process an error's memory."""
+    if not is_light(text):
+        message = (
+            f"Apart from a table, a request may hold {LIGHT_BYTES:,} bytes of JSON, and "
+            f"{LIGHT_VALUES:,} values. Send less at a time."
+        )
+        raise TooLarge("body_too_large", message)
 
 
 def json_object(text: bytes) -> dict[str, Any]:
@@ -41,11 +74,13 @@ def options_and_table(text: bytes) -> tuple[dict[str, Any], Rows | Columns]:
     raise InvalidInput.about("rows", "invalid_request", message)
 
 
-def options_in(path: Path) -> dict[str, Any]:
+def options_in(body: Body) -> dict[str, Any]:
     """The table is skipped over, not decoded."""
-    text = path.read_bytes()
+    text = text_of(body)
     try:
         raw = top_level_fields(text)
-        return {k: msgspec.json.decode(v) for k, v in raw.items() if k not in _TABLE_FIELDS}
+        options = {k: msgspec.json.decode(v) for k, v in raw.items() if k not in _TABLE_FIELDS}
     except (ValueError, RecursionError, msgspec.MsgspecError):  # such as NaN in the table
-        return {k: v for k, v in json_object(text).items() if k not in _TABLE_FIELDS}
+        options = {k: v for k, v in json_object(text).items() if k not in _TABLE_FIELDS}
+    require_light(to_json(options))
+    return options

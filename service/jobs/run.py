@@ -5,42 +5,41 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 
 from sqlalchemy import Connection
 
 from model_core.errors import InvalidInput, LimitExceeded, RiskserveError
 from model_core.model.model import Model
 from service import logs
-from service.errors import Unavailable
+from service.errors import Unavailable, out_of_memory
 from service.jobs.failures import fail
 from service.jobs.sources import Source
 from service.schemas.uploads import TrainRequest
-from service.settings import Settings
 from service.store import jobs, models
 from service.store.database import Database
 from service.store.jobs import Job
+from service.store.models import Draft
 from service.store.uploads import Uploads
 
 _HEARTBEAT_SECONDS = 0.2
-_database = cache(Database)
 
 
-def run_job(settings: Settings, job_id: str, owner: str) -> None:
+def run_job(database: Database, job_id: str, owner: str, time_limit: float) -> None:
     """If the database or the disk fails, the job's lease runs out and it is run again."""
-    database = _database(settings)
-    database.check_file()
+    database = database.patient(for_locks=60)
     if (job := database.write(jobs.claim, job_id, owner)) is None:
         return
     uploads = Uploads(database)
     try:
-        with _Heartbeat(database, job, settings.job_time_limit) as heartbeat:
+        with _Heartbeat(database, job, time_limit) as heartbeat:
             request, model = _train(job, uploads, heartbeat.report)
-        ended = database.write(_succeed, job, request, model)
+        ended = database.write(_succeed, job, request, Draft.of(model, "train"))
     except (Unavailable, OSError):
         raise
     except RiskserveError as error:
         ended = database.write(fail, job, error)
+    except MemoryError:
+        ended = database.write(fail, job, out_of_memory())
     except Exception as error:
         logs.failure("training_failed", error, job_id=job.id)
         message = "Training failed unexpectedly. The service's log says where."
@@ -67,18 +66,12 @@ def _train(
     return request, train_dataset(dataset, request, progress)
 
 
-def _succeed(connection: Connection, job: Job, request: TrainRequest, model: Model) -> bool:
+def _succeed(connection: Connection, job: Job, request: TrainRequest, draft: Draft) -> bool:
     """The version and the job's end are one transaction, so there is never a second version."""
     if not jobs.update(connection, job, progress=1.0, stage=None):
         return False
     version = models.publish(
-        connection,
-        job.name,
-        model,
-        promote=request.promote,
-        key_id=job.key_id,
-        origin="train",
-        job_id=job.id,
+        connection, job.name, draft, promote=request.promote, key_id=job.key_id, job_id=job.id
     )
     return jobs.finish(connection, job, "succeeded", version=version)
 
@@ -114,8 +107,7 @@ class _Heartbeat:
 
     def _renew(self) -> bool:
         if time.monotonic() < self._deadline:
-            # Not `writing`, which would keep SQLite locked while this thread waits for its turn.
-            with self._database.reading() as connection, connection.begin():
+            with self._database.writing(is_one_statement=True) as connection:
                 return jobs.update(connection, self._job, **self._state)
         message = (
             f"Training passed the time limit of {self._time_limit:g} seconds. Use fewer terms or "

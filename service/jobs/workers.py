@@ -14,18 +14,14 @@ from functools import partial
 from typing import TypeVar, TypeVarTuple
 
 from service import logs
-from service.errors import Unavailable
+from service.errors import Unavailable, out_of_memory
+from service.jobs.priority import oom_kills, yield_to_predictions
 from service.jobs.tasks import warm_up
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
 _IDLE_SECONDS = 60
-_NICENESS = 19  # predictions come first
-
-
-class WorkerLost(Unavailable):
-    pass
 
 
 class _Worker:
@@ -66,12 +62,17 @@ class Workers:
     ) -> T:
         worker = self._take()
         self._busy.add(worker)
+        kills = oom_kills()
         future = worker.pool.submit(_run_limited, time_limit, partial(task, *arguments))
         try:
             return await asyncio.wrap_future(future)
         except BrokenProcessPool:
+            if oom_kills() > kills:
+                raise out_of_memory() from None
             message = "The worker stopped: the task ran out of memory or time, or it was killed."
-            raise WorkerLost("worker_lost", message) from None
+            raise Unavailable("worker_lost", message) from None
+        except MemoryError:
+            raise out_of_memory() from None
         finally:
             self._busy.discard(worker)
             if future.done():
@@ -114,7 +115,7 @@ def _begin(lifeline: "multiprocessing.connection.Connection[None, None]") -> Non
         os._exit(0)
 
     threading.Thread(target=exit_when_cut, daemon=True).start()
-    os.nice(_NICENESS)
+    yield_to_predictions()
     logs.start()
 
 

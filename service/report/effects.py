@@ -12,6 +12,7 @@ from model_core.model.inputs import Input
 from model_core.model.model import Model
 from model_core.scoring.predictor import Predictor
 from model_core.scoring.risk_interval import RiskInterval
+from model_core.scoring.rules import stated_training_range
 from service.report.chart import Axis, Chart, colour, risk_axis
 from service.report.contours import trace_region
 from service.report.formats import percent
@@ -28,7 +29,7 @@ def curved_inputs(model: Model) -> set[str]:
 
 
 def value_range(spec: Input) -> tuple[float, float] | None:
-    low, high = (spec.observed.min, spec.observed.max) if spec.observed else (spec.min, spec.max)
+    low, high = stated_training_range(spec) or (spec.min, spec.max)
     if spec.levels or low is None or high is None or not 0 < high - low < math.inf:
         return None
     return low, high

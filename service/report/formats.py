@@ -37,8 +37,8 @@ def percent(share: float | None) -> str:
     return f"{fixed(100 * share, 1 if near_an_end else 0)}%"
 
 
-def count(value: int | None) -> str:
-    return DASH if value is None else f"{value:,}"
+def count(value: int | str | None) -> str:
+    return f"{value:,}" if isinstance(value, int) else value or DASH
 
 
 def p_value(value: float | None) -> str:

@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from model_core.model.evidence import SMALLEST_GROUP, Evaluation
 from model_core.model.model import Model
+from model_core.model.small_counts import Concealer
 from model_core.scoring.rules import requirement
 from service.report.coefficients import coefficient_sets
 from service.report.effects import Effects, curved_inputs
@@ -14,8 +15,11 @@ from service.report.forest import forests
 from service.report.formats import FILTERS
 from service.report.performance_charts import loss_chart, performance_charts
 
+_CONCEALER = Concealer(f"<{SMALLEST_GROUP}")  # a report is passed around
+
 
 def model_report(model: Model, name: str, version: int) -> str:
+    model = _CONCEALER.model(model)
     evidence = model.evidence
     with np.errstate(all="ignore"):  # an imported model can hold any finite numbers
         sets, effects = coefficient_sets(model), Effects(model)
@@ -37,6 +41,7 @@ def model_report(model: Model, name: str, version: int) -> str:
 
 
 def evaluation_report(model: Model, evaluation: Evaluation, name: str, version: int) -> str:
+    evaluation = _CONCEALER.evaluation(evaluation)
     charts = performance_charts(model, evaluation.curves, evaluation.net_benefit)
     return _render("evaluation.html", model, name, version, evaluation=evaluation, charts=charts)
 

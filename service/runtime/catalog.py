@@ -5,20 +5,32 @@ import time
 from collections import OrderedDict
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple
 
-from model_core.errors import Problem
-from service.errors import NotFound, Unauthenticated
+from service.errors import Unauthenticated
+from service.ingest.json_body import LIGHT_BYTES
+from service.jobs import tasks
+from service.runtime.lanes import Lane
 from service.scoring.served import ServedModel
 from service.settings import Settings
 from service.store import keys, models
+from service.store.backend import silent
 from service.store.database import Database, catalog_revision
 from service.store.keys import Key, digest
-from service.store.models import Version
+from service.store.models import Version, missing_model
+from service.threads import OwnThread
 
 _FRESH_SECONDS = 0.25
 _LOADED_MODELS = 128
+_LOADED_BYTES = 64 << 20  # of their model files
 _PRELOADED_MODELS = 8
 _recent_digest = lru_cache(64)(digest)
+_Identity = tuple[str, int, float]
+
+
+class _Loaded(NamedTuple):
+    served: ServedModel
+    size: int
 
 
 @dataclass(frozen=True)
@@ -30,8 +42,10 @@ class _Snapshot:
 
 
 class Catalog:
-    def __init__(self, settings: Settings, database: Database) -> None:
+    def __init__(self, settings: Settings, database: Database, scoring: Lane) -> None:
         self._database = database
+        self._scoring = scoring
+        self._thread, self._loader = OwnThread("catalog", silent), OwnThread("loader", silent)
         self._fixed_keys = []
         if settings.admin_key is not None:
             fixed = digest(settings.admin_key.get_secret_value().strip().encode())
@@ -39,7 +53,8 @@ class Catalog:
         self._snapshot = _Snapshot()
         self._read_at = -_FRESH_SECONDS
         self._reading: asyncio.Task[None] | None = None
-        self._loaded: OrderedDict[tuple[str, int, float], ServedModel] = OrderedDict()
+        self._loaded: OrderedDict[_Identity, _Loaded] = OrderedDict()
+        self._loading: dict[_Identity, asyncio.Task[ServedModel]] = {}
 
     async def refresh(self) -> None:
         """See every change that was committed before this call."""
@@ -81,21 +96,20 @@ class Catalog:
     async def model(self, name: str, version: int | None = None) -> ServedModel:
         found = self._snapshot.versions.get((name, version)) or await self.version(name, version)
         identity = (name, found.version, found.created_at)  # a restore can bring a number back
-        if served := self._loaded.get(identity):
+        if loaded := self._loaded.get(identity):
             self._loaded.move_to_end(identity)
-            return served
-        served = self._loaded.setdefault(identity, await asyncio.to_thread(self._load, found))
-        if len(self._loaded) > _LOADED_MODELS:
-            self._loaded.popitem(last=False)
-        return served
+            return loaded.served
+        if identity not in self._loading:
+            task = self._loading[identity] = asyncio.create_task(self._load(identity, found))
+            task.add_done_callback(lambda _: self._loading.pop(identity))
+        return await asyncio.shield(self._loading[identity])
 
     async def _read(self) -> None:
         started = time.monotonic()
-        self._snapshot = await asyncio.to_thread(self._current_snapshot)
+        self._snapshot = await self._thread.run(self._current_snapshot)
         self._read_at = started
 
     def _current_snapshot(self) -> _Snapshot:
-        self._database.check_file()
         with self._database.reading() as connection:
             if (revision := catalog_revision(connection)) == self._snapshot.revision:
                 return self._snapshot
@@ -110,19 +124,14 @@ class Catalog:
             by_number | {(found.name, None): found for found in versions if found.live},
         )
 
-    def _load(self, found: Version) -> ServedModel:
-        document = self._database.read(models.document, found.name, found.version)
-        if document is None:
-            raise missing_model(True, found.version)
-        return ServedModel(found.name, found.version, document)
-
-
-def missing_model(name_exists: bool, version: int | None) -> NotFound:
-    if not name_exists:
-        code, blamed, message = "model_not_found", "model", "No model has that name. See /models."
-    elif version is None:
-        code, blamed = "no_live_version", "version"
-        message = "This model has no live version. Promote one, or name a `version`."
-    else:
-        code, blamed, message = "version_not_found", "version", "This model has no such version."
-    return NotFound(code, message, [Problem(blamed, message)])
+    async def _load(self, identity: _Identity, found: Version) -> ServedModel:
+        run = self._loader.run if found.size <= LIGHT_BYTES else self._scoring.run
+        model = await run(tasks.model_for_scoring, self._database, found)
+        served = await self._loader.run(ServedModel, found.name, found.version, model)
+        self._loaded[identity] = _Loaded(served, found.size)
+        while len(self._loaded) > 1 and (
+            len(self._loaded) > _LOADED_MODELS
+            or sum(loaded.size for loaded in self._loaded.values()) > _LOADED_BYTES
+        ):
+            self._loaded.popitem(last=False)
+        return served

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from secrets import token_hex
 
 import numpy as np
+import orjson
 
 from model_core.arrays import Floats, Ints
 from service.scoring.served import ServedModel
@@ -72,12 +73,6 @@ class Tally:
         return self._counts[key]
 
 
-def _as_row(count: _Count) -> dict[str, object]:
-    return {
-        "model": count.served.name,
-        "version": count.served.version,
-        "day": count.day,
-        "writer": count.writer,
-        "rows": count.rows,
-        "counts": np.asarray(count.bins).tolist(),
-    }
+def _as_row(count: _Count) -> tuple[object, ...]:
+    counts = orjson.dumps(np.asarray(count.bins).tolist()).decode()
+    return count.served.name, count.served.version, count.day, count.writer, count.rows, counts

@@ -9,7 +9,7 @@ from model_core.model.record import Label, Record, Threshold
 from service import demo
 from service.schemas.common import ModelName, Reply, VersionNumber
 
-PREDICTION_ID = r"^[0-9a-f]{32,38}$"
+PREDICTION_ID = r"^[0-9a-f]{32,48}$"
 MAX_OUTCOMES = 20_000
 
 
@@ -86,6 +86,15 @@ class BatchPrediction(Answer):
     """By input: the rows in which it was filled in."""
 
 
+class OutcomeChange(Reply):
+    index: int | None
+    """The row of a batch."""
+    previous: Label | None
+    outcome: Label
+    key_id: str | None
+    recorded_at: datetime
+
+
 class PredictionRecord(Answer):
     """For a batch or a file, lists by row, with null where a row was refused or has no outcome."""
 
@@ -95,7 +104,23 @@ class PredictionRecord(Answer):
     label: Label | list[Label | None]
     outcome: Label | list[Label | None] | None
     inputs: dict[str, Any] | None
-    """Only where the operator has chosen to store them."""
+    """Only where the operator stores them, and never another key's to a `predict` key."""
+    outcome_history: list[OutcomeChange] = []
+    """Every value of each outcome that has been corrected, oldest first."""
+    rows: int | None = None
+    """In the whole batch or file. The lists hold one page of them."""
+    offset: int | None = None
+    """The index of this page's first row."""
+    next_offset: int | None = None
+    """The `offset` of the next page, if there is one."""
+
+    def extend(self, page: "PredictionRecord") -> None:
+        """Add the next page of a batch to this one."""
+        for name in ("probability", "label", "outcome", "outcome_history"):
+            getattr(self, name).extend(getattr(page, name))
+        for name, cells in (self.inputs or {}).items():
+            cells.extend((page.inputs or {})[name])
+        self.next_offset = page.next_offset
 
 
 class ObservedOutcome(Record):

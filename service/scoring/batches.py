@@ -13,7 +13,7 @@ def answer_batch(served: ServedModel, batch: Batch, caller: Caller) -> tuple[Sco
     predictions = served.predict(batch)
     scored = served.summarise(predictions, caller)
     reply: dict[str, object] = {
-        "id": scored.entry.id,
+        "id": scored.id,
         "model": served.name,
         "version": served.version,
         "probability": predictions.probability,

@@ -10,7 +10,7 @@ from model_core.scoring.explanations import explain
 from model_core.scoring.predictor import Predictions, invalid_inputs
 from service.schemas.predictions import PredictRequest
 from service.scoring.served import Caller, ServedModel
-from service.store.predictions import Entry, row_ids
+from service.store.predictions import Entry
 
 # The fields of `schemas.predictions.Prediction`.
 Answer = dict[str, Any]
@@ -29,7 +29,7 @@ def answer_singles(
     """The requests have one threshold, and their features already have the right names."""
     values = served.predictor.reader.read_rows([request.features for request in requests])
     predictions = served.predictor.score(values, requests[0].threshold)
-    entry, values = served.record(predictions, caller, is_batch=False)
+    entry, values = served.record_singles(predictions, caller)
     answers: list[Answer] = [
         {
             "id": row_id,
@@ -42,7 +42,7 @@ def answer_singles(
             "imputed": [],
         }
         for row_id, probability, position in zip(
-            row_ids(entry), predictions.probability.tolist(), entry.labels, strict=True
+            entry.single_ids(), predictions.probability.tolist(), entry.labels, strict=True
         )
     ]
     _add_details(answers, served, predictions)

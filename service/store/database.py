@@ -1,65 +1,79 @@
 """Connections and transactions."""
 
-import os
-import shutil
-from collections.abc import Callable, Iterator
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cache
 from pathlib import Path
 from secrets import token_hex
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, make_url, select
+from sqlalchemy import Column, Connection, Select, Table, exc, select
 
 from model_core.errors import InvalidInput
 from service.errors import needing_extra, storage_unavailable
 from service.settings import Settings
-from service.store.schema import catalog, upload_chunks
+from service.store.backend import LOCKED, Backend, Patience
+from service.store.schema import catalog
+from service.store.sqlite import FILE_NAME, SQLite
 
-FILE_NAME = "riskserve.db"
-LOCK_WAIT_SECONDS = 10
-_LEAST_FREE_BYTES = 1 << 20
-_PROBE_BYTES = 1 << 16
+_USUAL = Patience(for_locks=2.5, for_answers=3)
+_ERASE_SECONDS = 3
+_VALUES_PER_QUERY = 5_000
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
 class Database:
+    """No wait for a lock or an answer outlasts its patience. It may be sent to a worker."""
+
     def __init__(self, settings: Settings) -> None:
         self.folder = settings.data_dir.resolve()
         self.file: Path | None = None
+        self._backend: Backend
         if settings.database_url:
             with needing_extra("postgres"):
-                self.engine = _postgresql_engine(settings.database_url.get_secret_value())
+                from service.store.postgresql import PostgreSQL
+            self._backend = PostgreSQL(settings.database_url.get_secret_value())
         else:
             self.file = self.folder / FILE_NAME
-            self.engine = _sqlite_engine(self.file)
-        self._inode: int | None = None
-        # Rises when the file is replaced, which makes connections held outside the pool stale.
-        self.generation = 0
+            self._backend = SQLite(self.file)
+        self.engine = self._backend.engine
+        self._settings = settings
+        self._patience = _USUAL
+        self._must_erase = threading.Event()
+        self._must_erase.set()  # a crash may have come between a deletion and its checkpoint
+
+    def __reduce__(self) -> tuple[Callable[[Settings], "Database"], tuple[Settings]]:
+        return _of_this_process, (self._settings,)
+
+    def patient(self, for_locks: float = _USUAL.for_locks) -> Self:
+        """The same database, for statements that may rightly take minutes."""
+        view = object.__new__(type(self))
+        vars(view).update(
+            vars(self), _patience=Patience(for_locks, for_answers=max(600, for_locks + 1))
+        )
+        return view
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        try:
-            with self.engine.connect() as connection:
-                yield connection
-        except exc.IntegrityError:
-            raise
-        except exc.DataError:  # PostgreSQL's text cannot hold NUL
-            raise InvalidInput("invalid_request", "A name or id has a control character.") from None
-        except (exc.DBAPIError, exc.TimeoutError) as error:
-            raise storage_unavailable() from error
+        with self._translating(), self._backend.connect(self._patience) as connection:
+            yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """A transaction that is on the disk when it ends."""
-        with self.reading() as connection:
-            with connection.begin():
-                if self.file:
-                    connection.exec_driver_sql("BEGIN IMMEDIATE")
-                yield connection
-            if self.file:
-                _sync_log(self.file)
+    def writing(self, *, is_one_statement: bool = False) -> Iterator[Connection]:
+        """A transaction that is on the disk when it ends.
+
+        One statement needs none on SQLite, which then is never locked while Python runs.
+        """
+        with (
+            self.reading() as connection,
+            self._backend.transaction(
+                connection, self._patience, is_one_statement=is_one_statement
+            ),
+        ):
+            yield connection
 
     def read(
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
@@ -73,35 +87,42 @@ class Database:
         with self.writing() as connection:
             return change(connection, *args, **kwargs)
 
-    def check_file(self) -> None:
-        """SQLite goes on writing to a deleted file, and all of that would be lost."""
-        if self.file:
-            try:
-                inode = self.file.stat().st_ino
-            except OSError:
-                inode = None
-            if inode != self._inode:
-                self._inode = inode
-                self.generation += 1
-                self.engine.dispose()
-            if inode is None:
-                raise storage_unavailable()
+    def erase_deleted(self) -> None:
+        """Take what was deleted out of the files: now, or as soon as no reader is in the way."""
+        self._must_erase.set()
+        deadline = time.monotonic() + _ERASE_SECONDS
+        while not self.checkpoint() and time.monotonic() < deadline:
+            time.sleep(0.1)
 
-    def check_writable(self) -> None:
-        self.check_file()
-        if shutil.disk_usage(self.folder).free < _LEAST_FREE_BYTES:
-            raise storage_unavailable()
-        # Only a real write hits a disk quota, and SQLite skips a write that changes nothing.
-        probe = {"job_id": token_hex(8), "position": 0, "content": bytes(_PROBE_BYTES)}
-        with self.writing() as connection:
-            connection.execute(upload_chunks.insert(), probe)
-            connection.execute(upload_chunks.delete().filter_by(job_id=probe["job_id"]))
+    def checkpoint(self) -> bool:
+        erase, is_done = self._must_erase.is_set(), False
+        if erase:
+            self._must_erase.clear()
+        try:
+            with self._translating():
+                is_done = self._backend.checkpoint(erase=erase)
+        finally:
+            if erase and not is_done:
+                self._must_erase.set()
+        return is_done
 
-    def checkpoint(self) -> None:
-        """Move SQLite's log into the database here, so that a prediction's commit seldom has to."""
-        if self.file:
-            with self.reading() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        try:
+            yield
+        except exc.IntegrityError:
+            raise
+        except exc.DataError:  # PostgreSQL's text cannot hold NUL
+            raise InvalidInput("invalid_request", "A name or id has a control character.") from None
+        except exc.DBAPIError as error:
+            raise storage_unavailable(self._backend.cause(error.orig)) from error
+        except TimeoutError as error:
+            raise storage_unavailable(LOCKED) from error
+
+
+@cache
+def _of_this_process(settings: Settings) -> Database:
+    return Database(settings)
 
 
 def catalog_revision(connection: Connection) -> str:
@@ -118,53 +139,33 @@ def lock_catalog(connection: Connection) -> None:
     connection.execute(catalog.update().values(revision=catalog.c.revision))
 
 
-def upsert(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
-    insert: Any
-    if connection.dialect.name == "sqlite":
-        from sqlalchemy.dialects.sqlite import insert
-    else:
-        from sqlalchemy.dialects.postgresql import insert
-    statement = insert(table)
-    replaced = {c.name: statement.excluded[c.name] for c in table.c if not c.primary_key}
-    connection.execute(statement.on_conflict_do_update(table.primary_key, set_=replaced), rows)
+def insert_tuples(
+    connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]], *, replace: bool = False
+) -> None:
+    """Rows in the table's order, through the driver's own SQL, which takes a third of the time."""
+    if rows:
+        mark = "?" if connection.dialect.name == "sqlite" else "%s"
+        connection.exec_driver_sql(_insert_statement(table, mark, replace), list(rows))
 
 
-_engine = partial(create_engine, hide_parameters=True, max_overflow=20, pool_timeout=10)
-
-
-def _postgresql_engine(url: str) -> Engine:
-    try:
-        address = make_url(url)
-    except (exc.ArgumentError, ValueError):
-        address = None
-    if address is None or address.get_backend_name() not in ("postgresql", "postgres"):
-        message = "RISKSERVE_DATABASE_URL: write it as postgresql://user:password@host/database."
-        raise InvalidInput("invalid_setting", message)
-    return _engine(
-        address.set(drivername="postgresql+psycopg"),
-        pool_pre_ping=True,
-        connect_args={"connect_timeout": 3, "tcp_user_timeout": 10_000},
+@cache
+def _insert_statement(table: Table, mark: str, replace: bool) -> str:
+    names, keys = table.c.keys(), table.primary_key.columns.keys()
+    statement = (
+        f"INSERT INTO {table.name} ({','.join(names)}) VALUES ({','.join([mark] * len(names))})"
     )
+    changes = ",".join(f"{name}=excluded.{name}" for name in names if name not in keys)
+    return statement + f" ON CONFLICT ({','.join(keys)}) DO UPDATE SET {changes}" * replace
 
 
-def _sync_log(file: Path) -> None:
-    """As `synchronous=FULL` would, but with the write lock free, so no prediction waits for it."""
-    try:
-        with file.with_name(f"{file.name}-wal").open("rb") as log:
-            os.fsync(log.fileno())
-    except OSError as error:
-        raise storage_unavailable() from error
-
-
-def _sqlite_engine(file: Path) -> Engine:
-    # mode=rw: a lost database is an error, never a new empty one.
-    url = URL.create("sqlite", database=file.as_uri(), query={"mode": "rw", "uri": "true"})
-    engine = _engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS, "isolation_level": None})
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        connection.executescript(
-            "PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON; PRAGMA wal_autocheckpoint=16000"
-        )
-
-    return engine
+def in_slices(
+    connection: Connection,
+    query: Select[*tuple[Any, ...]],
+    column: Column[str],
+    values: Collection[str],
+) -> Iterator[Any]:
+    """The rows whose `column` is among more values than one statement can hold, in their order."""
+    ordered = sorted(values)
+    for start in range(0, len(ordered), _VALUES_PER_QUERY):
+        some = ordered[start : start + _VALUES_PER_QUERY]
+        yield from connection.execute(query.where(column.in_(some)).order_by(column)).all()

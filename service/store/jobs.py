@@ -10,6 +10,7 @@ from service.store.schema import jobs, upload_chunks
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 ACTIVE = ("queued", "running")
+_LARGE_UPLOAD_BYTES = 16 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,11 @@ class Job:
     version: int | None = None
     error: dict[str, Any] | None = None
     finished_at: float | None = None
+
+    @property
+    def is_large(self) -> bool:
+        """Two such jobs do not share a machine's memory."""
+        return self.request is not None and self.request["bytes"] > _LARGE_UPLOAD_BYTES
 
 
 def insert(connection: Connection, job: Job) -> None:
@@ -79,8 +85,8 @@ def finish(connection: Connection, job: Job, status: Status, **values: object) -
     return ended
 
 
-def delete_finished_before(connection: Connection, moment: float) -> None:
-    connection.execute(jobs.delete().where(jobs.c.finished_at < moment))
+def delete_finished_before(connection: Connection, moment: float) -> int:
+    return connection.execute(jobs.delete().where(jobs.c.finished_at < moment)).rowcount
 
 
 def _where(connection: Connection, condition: ColumnElement[bool]) -> list[Job]:

@@ -19,6 +19,11 @@ class Key:
     created_at: float
     revoked_at: float | None = None
 
+    @property
+    def sees_data(self) -> bool:
+        """Whether it may see others' stored inputs, small counts and exact extremes."""
+        return self.role != "predict"
+
 
 def digest(secret: bytes) -> bytes:
     """Keys are 256 random bits, so a fast hash is enough."""

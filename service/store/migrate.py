@@ -5,21 +5,56 @@ from pathlib import Path
 from sqlalchemy import Connection, inspect, text
 
 from service.errors import Unavailable
+from service.settings import ADMIN_KEY_FILE
 from service.store.database import Database
+from service.store.descriptors import write_private
 from service.store.schema import REVISION
+from service.store.sqlite import LOG_NAME
+from service.store.uploads import FOLDER_NAME
 
 _ADVISORY_LOCK = 0x7269736B  # any constant: replicas that start together take turns
+_MARKER = "in-use.txt"
+_MARKER_TEXT = "This folder has had a database, so riskserve will not start a new one for it.\n"
 
 
 def migrate(database: Database) -> None:
-    database.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if database.file and not database.file.exists():
-        database.file.touch(mode=0o600)
-    if database.file:
-        with database.reading() as connection:
+    folder, file = database.folder, database.file
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    was_used = any((folder / name).exists() for name in (_MARKER, ADMIN_KEY_FILE, FOLDER_NAME))
+    if file and not (file.exists() and file.stat().st_size):
+        if was_used or (folder / LOG_NAME).exists():  # which SQLite would delete
+            raise _lost(folder)
+        file.touch(mode=0o600)
+    with database.reading() as connection:
+        if file:
             connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-    if database.read(_revision) != REVISION:
-        database.write(_upgrade)
+        else:
+            _require_utf8(connection)
+        revision = _revision(connection)
+    if revision is None and was_used:
+        raise _lost(folder)
+    if revision != REVISION:
+        database.patient(for_locks=3600).write(_upgrade)
+    if not (folder / _MARKER).exists():
+        write_private(folder / _MARKER, _MARKER_TEXT)
+
+
+def _lost(folder: Path) -> Unavailable:
+    message = (
+        f"The data folder {folder} has been in use, but its database is missing or empty. Bring it "
+        "back, check RISKSERVE_DATABASE_URL, or run `riskserve restore BACKUP`. To start afresh, "
+        "set RISKSERVE_DATA_DIR to a new folder."
+    )
+    return Unavailable("database_lost", message)
+
+
+def _require_utf8(connection: Connection) -> None:
+    if (encoding := connection.scalar(text("SHOW server_encoding"))) != "UTF8":
+        message = (
+            f"The database's encoding is {encoding}, and must be UTF8. Create it with "
+            "`createdb --encoding=UTF8 --template=template0`."
+        )
+        raise Unavailable("database_not_utf8", message)
 
 
 def _revision(connection: Connection) -> str | None:

@@ -2,14 +2,16 @@
 
 import time
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
+from model_core.errors import Problem
 from model_core.files import model_file
 from model_core.model.model import Model
+from service.errors import NotFound
 from service.store import audit
-from service.store.database import change_catalog, upsert
+from service.store.database import Database, change_catalog, insert_tuples
 from service.store.schema import models, versions
 
 Origin = Literal["train", "import", "recalibrate"]
@@ -22,6 +24,20 @@ class Version:
     live: bool
     created_at: float
     summary: dict[str, Any]
+    size: int  # of its model file, in bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A model, written out before the transaction that publishes it takes any lock."""
+
+    origin: Origin
+    summary: dict[str, object]
+    document: bytes
+
+    @classmethod
+    def of(cls, model: Model, origin: Origin) -> Self:
+        return cls(origin, _summary(model, origin), model_file.dumps(model))
 
 
 def every(connection: Connection, name: str | None = None) -> list[Version]:
@@ -33,6 +49,7 @@ def every(connection: Connection, name: str | None = None) -> list[Version]:
             models.c.live_version.is_not_distinct_from(v.version),
             v.created_at,
             v.summary,
+            func.length(v.document),
         )
         .join(models, models.c.name == v.name)
         .order_by(v.name, v.version)
@@ -42,22 +59,27 @@ def every(connection: Connection, name: str | None = None) -> list[Version]:
     return [Version(*row) for row in connection.execute(query)]
 
 
-def document(connection: Connection, name: str, version: int) -> bytes | None:
+def document(connection: Connection, name: str, version: int) -> bytes:
     found: bytes | None = connection.scalar(
         select(versions.c.document).where(versions.c.name == name, versions.c.version == version)
     )
+    if found is None:
+        raise missing_model(True, version)
     return found
+
+
+def load(database: Database, found: Version) -> Model:
+    return model_file.loads(database.read(document, found.name, found.version))
 
 
 def publish(
     connection: Connection,
     /,
     name: str,
-    model: Model,
+    draft: Draft,
     *,
     promote: bool | None,
     key_id: str,
-    origin: Origin,
     **detail: object,
 ) -> int:
     """Add a version and return its number. `promote=None`: only if the name has no live one."""
@@ -66,18 +88,24 @@ def publish(
     version, live = (row.last_version + 1, row.live_version) if row else (1, None)
     if promote or (promote is None and live is None):
         live = version
-    upsert(connection, models, [{"name": name, "last_version": version, "live_version": live}])
+    insert_tuples(connection, models, [(name, version, live)], replace=True)
     connection.execute(
         versions.insert().values(
             name=name,
             version=version,
             created_at=time.time(),
-            summary=_summary(model, origin),
-            document=model_file.dumps(model),
+            summary=draft.summary,
+            document=draft.document,
         )
     )
     audit.append(
-        connection, key_id, origin, model=name, version=version, live=live == version, **detail
+        connection,
+        key_id,
+        draft.origin,
+        model=name,
+        version=version,
+        live=live == version,
+        **detail,
     )
     return version
 
@@ -103,3 +131,14 @@ def delete(connection: Connection, name: str, numbers: list[int]) -> None:
     connection.execute(
         versions.delete().where(versions.c.name == name, versions.c.version.in_(numbers))
     )
+
+
+def missing_model(name_exists: bool, version: int | None) -> NotFound:
+    if not name_exists:
+        code, blamed, message = "model_not_found", "model", "No model has that name. See /models."
+    elif version is None:
+        code, blamed = "no_live_version", "version"
+        message = "This model has no live version. Promote one, or name a `version`."
+    else:
+        code, blamed, message = "version_not_found", "version", "This model has no such version."
+    return NotFound(code, message, [Problem(blamed, message)])

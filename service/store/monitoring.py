@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Table, func, select
 
-from service.store.database import upsert
+from service.store.database import insert_tuples
 from service.store.schema import input_counts, outcomes, predictions
 
 
@@ -44,19 +44,8 @@ def probabilities_with_outcome(
         return [probability for (probability,) in result.cursor.fetchall()]
 
 
-def outcomes_of(connection: Connection, prediction_id: str) -> dict[int, int]:
-    """The class position that was recorded, by row."""
-    query = select(outcomes.c.position, outcomes.c.outcome)
-    rows = connection.execute(query.where(outcomes.c.prediction_id == prediction_id))
-    return {row.position: row.outcome for row in rows}
-
-
-def save_outcomes(connection: Connection, rows: list[dict[str, Any]]) -> None:
-    upsert(connection, outcomes, rows)
-
-
-def save_input_counts(connection: Connection, rows: list[dict[str, Any]]) -> None:
-    upsert(connection, input_counts, rows)
+def save_input_counts(connection: Connection, rows: list[tuple[Any, ...]]) -> None:
+    insert_tuples(connection, input_counts, rows, replace=True)
 
 
 def input_counts_in(connection: Connection, window: Window) -> Sequence[Any]:

@@ -1,25 +1,32 @@
-"""The record of every prediction."""
+"""The record of every prediction.
+
+An entry holds single predictions that arrived together, or one part of a batch or file. Parts are
+small, so that no read, write or deletion of one keeps the others waiting.
+"""
 
 import os
 from collections.abc import Collection, Sequence
-from contextlib import suppress
-from typing import Any, NamedTuple
+from itertools import accumulate, takewhile
+from typing import NamedTuple
 
-from sqlalchemy import Connection, exc, select
+import numpy as np
+import orjson
+from sqlalchemy import Connection, null, select
 
-from service.errors import storage_unavailable
-from service.store.database import LOCK_WAIT_SECONDS, Database
+from model_core.arrays import Floats
+from service.store.database import in_slices, insert_tuples
 from service.store.schema import SECONDS_PER_DAY, input_counts, outcomes, predictions
 
 PROBABILITY_TYPE = "<f8"
+PART_ROWS = 10_000
+PART_INPUT_VALUES = 200_000
 _ID_DIGITS = 32
-_IDS_PER_QUERY = 5_000
-_DELETED_AT_ONCE = 2_000
-_SMALL_WRITE_ROWS = 256
+_TOKEN_BYTES = 8
+_DELETED_AT_ONCE = 500
 
 
 class Entry(NamedTuple):
-    """A row of `predictions`: a batch, a file, or single predictions that arrived together."""
+    """A row of `predictions`."""
 
     id: str
     created_at: float
@@ -33,7 +40,54 @@ class Entry(NamedTuple):
     classes: str
     probabilities: bytes
     labels: bytes
-    inputs: str | None
+    inputs: str | None = None
+    tokens: str | None = None
+    batch_rows: int | None = None
+
+    @property
+    def rows(self) -> int:
+        """Of the whole batch, in any of its parts."""
+        return self.batch_rows or len(self.labels)
+
+    @property
+    def first_row(self) -> int:
+        return int(self.id[_ID_DIGITS:] or "0", 16)
+
+    @property
+    def own_rows(self) -> range:
+        return range(self.first_row, self.first_row + len(self.labels))
+
+    def risks(self) -> Floats:
+        """NaN where a row was refused or erased."""
+        return np.frombuffer(self.probabilities, PROBABILITY_TYPE)
+
+    def single_ids(self) -> list[str]:
+        return [self.id + token for token in self._tokens()]
+
+    def row_of(self, single_id: str) -> int | None:
+        token, tokens = single_id[_ID_DIGITS:], self._tokens()
+        return tokens.index(token) if token in tokens else None
+
+    def _tokens(self) -> list[str]:
+        """Revision 0001 stored none, and gave out the rows' numbers."""
+        return self.tokens.split() if self.tokens else [f"{row:x}" for row in self.own_rows]
+
+    def part_id(self, row: int) -> str:
+        """Of the part that holds this row, asked of the first part."""
+        return part_id(self.id, row - row % len(self.labels))
+
+    def without(self, row: int) -> "Entry":
+        risks, labels, place = self.risks().copy(), bytearray(self.labels), row - self.first_row
+        risks[place], labels[place] = np.nan, 0
+        inputs = self.inputs and orjson.loads(self.inputs)
+        for cells in inputs.values() if inputs else ():
+            cells[place] = None
+        return self._replace(
+            scored=int(np.isfinite(risks).sum()),
+            probabilities=risks.tobytes(),
+            labels=bytes(labels),
+            inputs=inputs and orjson.dumps(inputs).decode(),
+        )
 
 
 def day_of(moment: float) -> int:
@@ -45,113 +99,63 @@ def new_id(moment: float) -> str:
     return _id_prefix(moment) + os.urandom(10).hex()
 
 
-def row_ids(entry: Entry) -> list[str]:
-    """The ids of the single predictions that share an entry."""
-    return [f"{entry.id}{row:x}" for row in range(len(entry.labels))]
+def new_tokens(count: int) -> str:
+    """A single prediction's id is its entry's and a token, so that it tells of no neighbour's."""
+    return os.urandom(_TOKEN_BYTES * count).hex(" ", _TOKEN_BYTES)
+
+
+def part_id(batch_id: str, first_row: int) -> str:
+    return f"{batch_id}{first_row:08x}" if first_row else batch_id
 
 
 def entry_id(prediction_id: str) -> str:
     return prediction_id[:_ID_DIGITS]
 
 
-def row_of(prediction_id: str) -> int | None:
-    """A single prediction's row in its entry. The id of a batch is that of its entry."""
-    return int(digits, 16) if (digits := prediction_id[_ID_DIGITS:]) else None
-
-
 def _id_prefix(moment: float) -> str:
     return f"{int(max(moment, 0) * 1000):012x}"
 
 
-class Writer:
-    """Commits entries on a driver connection of its own: SQLAlchemy would triple the cost.
+def insert(connection: Connection, entries: Sequence[Entry]) -> None:
+    insert_tuples(connection, predictions, entries)
 
-    On SQLite a commit survives a killed process at once, and a power cut after the next sync.
+
+def get_many(
+    connection: Connection, ids: Collection[str], *, inputs: bool = False
+) -> dict[str, Entry]:
+    query = select(*(c if inputs or c.name != "inputs" else null() for c in predictions.c))
+    return {row[0]: Entry(*row) for row in in_slices(connection, query, predictions.c.id, ids)}
+
+
+def lock(connection: Connection, ids: Collection[str]) -> int:
+    """Hold off erasure and others' outcomes. Returns how many predictions the entries hold."""
+    query = select(predictions.c.scored).with_for_update()
+    return sum(scored for (scored,) in in_slices(connection, query, predictions.c.id, ids))
+
+
+def replace(connection: Connection, entry: Entry) -> None:
+    insert_tuples(connection, predictions, [entry], replace=True)
+
+
+def delete(connection: Connection, identity: str) -> None:
+    connection.execute(predictions.delete().filter_by(id=identity))
+
+
+def delete_some_before(connection: Connection, moment: float) -> int | None:
+    """Delete a few of the older entries, with their outcomes.
+
+    Returns how many predictions they held, or None when no entry is left.
     """
-
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._connection: Any = None
-        self._generation = database.generation
-        self._errors = (database.engine.dialect.loaded_dbapi.Error, exc.SQLAlchemyError)
-        marks = ", ".join(["?" if database.file else "%s"] * len(Entry._fields))
-        self._insert = f"INSERT INTO predictions ({', '.join(Entry._fields)}) VALUES ({marks})"
-
-    def commit_if_free(self, entries: Sequence[Entry]) -> bool:
-        """Commit only if that takes no waiting: a small write to an open, unlocked SQLite file."""
-        is_open = self._connection is not None and self._generation == self._database.generation
-        rows = sum(len(entry.labels) for entry in entries)
-        if not (self._database.file and is_open and rows <= _SMALL_WRITE_ROWS):
-            return False
-        try:
-            self._write(entries)
-        except self._errors:
-            with suppress(*self._errors):
-                self._connection.rollback()
-            return False
-        return True
-
-    def commit(self, entries: Sequence[Entry]) -> None:
-        if self._generation != self._database.generation:
-            self.close()
-        was_open = self._connection is not None
-        try:
-            if not was_open:
-                self._connect()
-            self._wait_for_locks(LOCK_WAIT_SECONDS)
-            self._write(entries)
-            self._wait_for_locks(0)
-        except self._errors as error:
-            self.close()
-            if not was_open or self._database.file:
-                raise storage_unavailable() from error
-            self.commit(entries)  # the server may have dropped an idle connection
-
-    def close(self) -> None:
-        connection, self._connection = self._connection, None
-        if connection is not None:
-            with suppress(*self._errors):
-                connection.close()
-
-    def _write(self, entries: Sequence[Entry]) -> None:
-        cursor = self._connection.cursor()
-        if self._database.file:
-            cursor.execute("BEGIN IMMEDIATE")
-        cursor.executemany(self._insert, entries)
-        self._connection.commit()
-
-    def _wait_for_locks(self, seconds: int) -> None:
-        if self._database.file:
-            self._connection.execute(f"PRAGMA busy_timeout={seconds * 1000}")
-
-    def _connect(self) -> None:
-        self._generation = self._database.generation
-        pooled = self._database.engine.raw_connection()
-        self._connection = pooled.driver_connection
-        pooled.detach()
-        self._detached = pooled  # closes the driver's connection when it is collected
-
-
-def get_many(connection: Connection, ids: Collection[str]) -> dict[str, Entry]:
-    ordered = sorted(ids)
-    return {
-        row.id: Entry(*row)
-        for start in range(0, len(ordered), _IDS_PER_QUERY)
-        for row in connection.execute(
-            predictions.select().where(
-                predictions.c.id.in_(ordered[start : start + _IDS_PER_QUERY])
-            )
-        )
-    }
-
-
-def delete_some_before(connection: Connection, moment: float) -> bool:
-    """Delete a few of the older predictions, with their outcomes. False when none is left."""
-    old = select(predictions.c.id).where(predictions.c.id < _id_prefix(moment))
-    ids = connection.scalars(old.order_by(predictions.c.id).limit(_DELETED_AT_ONCE)).all()
-    if ids:
-        connection.execute(outcomes.delete().where(outcomes.c.prediction_id <= ids[-1]))
-        connection.execute(predictions.delete().where(predictions.c.id <= ids[-1]))
-    else:
+    oldest = (
+        select(predictions.c.id, predictions.c.scored)
+        .where(predictions.c.id < _id_prefix(moment))
+        .order_by(predictions.c.id)
+    )
+    if not (found := connection.execute(oldest.limit(_DELETED_AT_ONCE)).all()):
         connection.execute(input_counts.delete().where(input_counts.c.day < day_of(moment)))
-    return bool(ids)
+        return None
+    totals = accumulate(row.scored for row in found)
+    found = found[: max(len(list(takewhile(PART_ROWS.__ge__, totals))), 1)]
+    connection.execute(predictions.delete().where(predictions.c.id <= found[-1].id))
+    connection.execute(outcomes.delete().where(outcomes.c.prediction_id <= found[-1].id))
+    return sum(row.scored for row in found)

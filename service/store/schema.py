@@ -13,7 +13,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 SECONDS_PER_DAY = 86_400
 metadata = MetaData()
 
@@ -96,6 +96,8 @@ predictions = Table(
     Column("probabilities", LargeBinary, nullable=False),  # little-endian float64; NaN if refused
     Column("labels", LargeBinary, nullable=False),  # one byte a row: a position in classes
     Column("inputs", Text),  # JSON, if the operator asked for it
+    Column("tokens", Text),  # what follows `id` in each single prediction's id, spaces between
+    Column("batch_rows", Integer),  # in all the parts of this batch
     Index("ix_predictions_volume", "model", "version", "day", "scored"),
 )
 
@@ -103,7 +105,7 @@ outcomes = Table(
     "outcomes",
     metadata,
     Column("prediction_id", Text, primary_key=True),
-    Column("position", Integer, primary_key=True),
+    Column("position", Integer, primary_key=True),  # the row, counted over all parts of a batch
     Column("outcome", Integer, nullable=False),  # a position in the prediction's classes
     Column("recorded_at", Double, nullable=False),
     # Taken from the prediction, so that monitoring reads this table alone.
@@ -112,6 +114,8 @@ outcomes = Table(
     Column("day", Integer, nullable=False),
     Column("probability", Double, nullable=False),
     Column("happened", Boolean, nullable=False),  # the event that the probability was of
+    Column("key_id", Text),
+    Column("earlier", Text),  # JSON: the outcomes that this one replaced
     Index("ix_outcomes_monitoring", "model", "version", "day", "happened", "probability"),
 )
 

@@ -5,7 +5,6 @@ Each upload has a private folder, locked while a process uses it. A job's upload
 """
 
 import fcntl
-import os
 import shutil
 import time
 from collections.abc import Iterator
@@ -19,8 +18,10 @@ from sqlalchemy import Connection, select
 
 from service.store import jobs
 from service.store.database import Database
+from service.store.descriptors import opened, sync, try_lock
 from service.store.schema import upload_chunks
 
+FOLDER_NAME = "uploads"
 SWEEP_SECONDS = 1
 _CHUNK_BYTES = 4 << 20
 _UNLOCKED_GRACE_SECONDS = 1  # a new folder exists for a moment before it is locked
@@ -36,7 +37,11 @@ class Upload:
 class Uploads:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._root = database.folder / "uploads"
+        self._root = database.folder / FOLDER_NAME
+
+    def root(self) -> Path:
+        self._root.mkdir(mode=0o700, exist_ok=True)
+        return self._root
 
     def path(self, upload_id: str) -> Path:
         return self._root / upload_id / "body"
@@ -46,9 +51,8 @@ class Uploads:
         """An empty place that is erased afterwards, unless a job has kept it."""
         upload_id = token_hex(16)
         upload = Upload(upload_id, self.path(upload_id))
-        self._root.mkdir(mode=0o700, exist_ok=True)
-        upload.path.parent.mkdir(mode=0o700)
-        with _opened(upload.path.parent) as folder:
+        (self.root() / upload_id).mkdir(mode=0o700)
+        with opened(upload.path.parent) as folder:
             fcntl.flock(folder, fcntl.LOCK_EX)
             try:
                 yield upload
@@ -69,9 +73,7 @@ class Uploads:
         """Done only when a job is acknowledged unfinished; most end before they need it."""
         path = self.path(job_id)
         with suppress(FileNotFoundError):
-            for entry in (path, path.parent, self._root):
-                with _opened(entry) as descriptor:
-                    os.fsync(descriptor)
+            sync(path, path.parent, self._root, self._root.parent)
 
     @contextmanager
     def of_job(self, job_id: str) -> Iterator[Path]:
@@ -91,18 +93,9 @@ class Uploads:
     def erase_abandoned(self) -> None:
         """Erase what a killed process left behind."""
         for path in self._root.glob("*"):
-            with suppress(BlockingIOError, FileNotFoundError), _opened(path) as folder:
-                if time.time() - path.stat().st_mtime > _UNLOCKED_GRACE_SECONDS:
-                    fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            with suppress(FileNotFoundError), opened(path) as folder:
+                is_old = time.time() - path.stat().st_mtime > _UNLOCKED_GRACE_SECONDS
+                if is_old and try_lock(folder):
                     job = self._database.file and self._database.read(jobs.get, path.name)
                     if not job or job.status not in jobs.ACTIVE:
                         self.erase(path.name)
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[int]:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)

@@ -48,8 +48,9 @@ def test_a_failed_job_keeps_its_reason(site, name):
 
 
 def test_a_full_queue_refuses_and_cancelling_stops_the_work(site, name):
-    running = submit(site.api, name, ENDLESS)
-    job_when(site.api, running, stage="fitting")
+    *others, running = [submit(site.api, name, ENDLESS) for _ in range(2 if site.workers else 1)]
+    for path in (*others, running):
+        job_when(site.api, path, stage="fitting")
     busy = set(site.trainers())
     queued = [submit(site.api, name, ENDLESS) for _ in range(2)]
     refused = train(site.api, name, wait=0)
@@ -57,7 +58,7 @@ def test_a_full_queue_refuses_and_cancelling_stops_the_work(site, name):
     assert int(refused.headers["retry-after"]) > 0
     assert site.holds_uploads()
 
-    for path in (*queued, running):
+    for path in (*queued, *others, running):
         assert site.api.delete(path).json()["status"] == "cancelled"
 
     eventually(lambda: not busy & set(site.trainers()))

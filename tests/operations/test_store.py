@@ -9,7 +9,7 @@ from sqlalchemy import text
 from service.errors import Unavailable
 from service.jobs.failures import MAX_ATTEMPTS, take_back
 from service.settings import Settings
-from service.store import jobs, monitoring, predictions
+from service.store import jobs, outcomes, predictions
 from service.store.database import Database
 from service.store.migrate import migrate
 from service.store.schema import REVISION, SECONDS_PER_DAY, metadata
@@ -98,17 +98,13 @@ def test_retention_deletes_old_predictions_with_their_outcomes(database):
     now = time.time()
     old = [entry_at(now - 3 * SECONDS_PER_DAY + second) for second in range(2500)]
     new = entry_at(now)
-    writer = predictions.Writer(database)
-    writer.commit([*old, new])
-    writer.close()
-    outcome = {"position": 0, "outcome": 1, "recorded_at": now, "model": "model", "version": 1}
-    outcome |= {"day": 0, "probability": 0.5, "happened": True}
-    rows = [outcome | {"prediction_id": entry.id} for entry in (old[-1], new)]
-    database.write(monitoring.save_outcomes, rows)
+    database.write(predictions.insert, [*old, new])
+    outcome = (0, 1, now, "model", 1, 0, 0.5, True, "key")
+    database.write(outcomes.save, [outcomes.Row(entry.id, *outcome) for entry in (old[-1], new)])
 
     while database.write(predictions.delete_some_before, now - SECONDS_PER_DAY):
         pass
 
     assert database.read(predictions.get_many, [e.id for e in (*old, new)]) == {new.id: new}
-    assert database.read(monitoring.outcomes_of, old[-1].id) == {}
-    assert database.read(monitoring.outcomes_of, new.id) == {0: 1}
+    kept = database.read(outcomes.of_entries, [old[-1].id, new.id], range(1))
+    assert kept == {(new.id, 0): ((1, "key", now), [])}

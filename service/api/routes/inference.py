@@ -11,11 +11,11 @@ from service.actions import registry
 from service.api import bodies
 from service.api.context import caller_of, services_of
 from service.api.openapi import json_body
-from service.api.replies import file_reply, json_reply
+from service.api.replies import file_reply
 from service.api.routing import Routes
 from service.errors import NotFound
 from service.jobs import tasks
-from service.protocols.inference.body import JSON_LENGTH, SavedBody
+from service.protocols.inference.body import JSON_LENGTH
 from service.protocols.inference.messages import (
     InferReply,
     InferRequest,
@@ -30,7 +30,7 @@ from service.protocols.inference.replies import input_tensors, output_tensors
 from service.scoring.served import ServedModel
 
 _ERROR = {"model": ProtocolError, "description": "An error."}
-routes = Routes(tags=["Open Inference Protocol"], responses={"4XX": _ERROR, 503: _ERROR})
+routes = Routes(tags=["Open Inference Protocol"], responses={"4XX": _ERROR})
 
 _BINARY = "application/octet-stream"
 _JSON_LENGTH = JSON_LENGTH.lower().encode()
@@ -49,7 +49,7 @@ async def read_server_live() -> ServerLive:
 
 @routes.get("/v2/health/ready", "predict")
 async def read_server_ready(request: Request) -> ServerReady:
-    await services_of(request).check_ready()
+    await services_of(request).check_ready(for_jobs=False)
     return ServerReady(live=True, ready=True)
 
 
@@ -75,25 +75,22 @@ async def infer(request: Request) -> Response:
     services, served, caller = services_of(request), await _named_model(request), caller_of(request)
     headers = request.scope["header_values"]
     json_length = headers[_JSON_LENGTH].decode("latin-1") if _JSON_LENGTH in headers else None
-    encoding = headers.get(b"content-encoding", b"identity").decode("latin-1").lower()
-    length = bodies.declared_length(request)
-    if length and length <= bodies.SMALL_BODY_BYTES and encoding == "identity":
-        body = await bodies.read_body(request)
-        reply = await services.predicting.tensors(served, body, json_length, caller)
-        if reply.json_length is None:
-            return json_reply(reply.body)
-        return Response(reply.body, 200, {JSON_LENGTH: str(reply.json_length)}, _BINARY)
-    with services.uploads.new() as upload:
-        await bodies.save_json(request, upload.path)
-        limit = min(services.settings.max_upload_bytes, bodies.MAX_JSON_TABLE_BYTES)
-        path = upload.path.with_name("reply")
-        saved = SavedBody(upload.path, json_length, encoding, limit)
-        reply_length = await services.predicting.in_worker(
-            tasks.score_tensors, served, caller, saved, path
-        )
-        if reply_length is None:
-            return file_reply(path, "application/json")
-        return file_reply(path, _BINARY, {JSON_LENGTH: str(reply_length)})
+    async with bodies.received_json(request) as body:
+        if isinstance(body, bytes) and (
+            reply := await services.predicting.light_tensors(served, body, json_length, caller)
+        ):
+            return Response(reply.body, **_form(reply.json_length))
+        async with bodies.new_upload(request) as place:
+            _, reply_length = await services.predicting.in_worker(
+                tasks.score_tensors, served, caller, body, json_length, place.path
+            )
+            return file_reply(place.path, **_form(reply_length))
+
+
+def _form(json_length: int | None) -> dict[str, Any]:
+    if json_length is None:
+        return {"media_type": "application/json"}
+    return {"media_type": _BINARY, "headers": {JSON_LENGTH: str(json_length)}}
 
 
 async def _named_model(request: Request) -> ServedModel:

@@ -9,14 +9,16 @@ from model_core.files import model_file
 from model_core.files.published import PublishedScore
 from service.actions import registry
 from service.actions.views import input_schema, version_summary
-from service.api.bodies import read_body, read_json
+from service.api.bodies import read_json, received_json
 from service.api.context import Name, VersionQuery, key_of, services_of
 from service.api.openapi import json_body
 from service.api.replies import json_reply
 from service.api.routes import examples
 from service.api.routing import Routes
+from service.ingest.json_body import is_light
 from service.schemas.common import NewModelName
 from service.schemas.models import ModelList, ModelView, PromoteRequest, VersionList
+from service.store import models
 
 routes = Routes(prefix="/models", tags=["Models"])
 _MODEL_FILE_BYTES = 128 << 20
@@ -32,27 +34,33 @@ async def list_models(request: Request) -> ModelList:
     "/import",
     "train",
     status_code=201,
+    response_model=ModelView,
     openapi_extra=json_body(PublishedScore, model_file.ModelFile, example=examples.SCORE),
 )
 async def import_model(
     request: Request,
     name: Annotated[
-        NewModelName, Query(openapi_examples={"new": {"value": "imported"}})
-    ] = "default",
+        NewModelName | None,
+        Query(
+            description="By default, `default`.", openapi_examples={"new": {"value": "imported"}}
+        ),
+    ] = None,
     promote: Annotated[bool | None, Query(description="By default, only a first version.")] = None,
-) -> ModelView:
+) -> Response:
     """Add a version from an exported model file, or from a hand-written published score."""
-    services = services_of(request)
-    model = await asyncio.to_thread(model_file.loads, await read_body(request, _MODEL_FILE_BYTES))
-    version = await asyncio.to_thread(
-        registry.add_import, services.database, name, model, promote, key_of(request).id
-    )
-    return await services.describe(name, version)
+    services, key, name = services_of(request), key_of(request), name or "default"
+    async with received_json(request, _MODEL_FILE_BYTES) as file:
+        arguments = services.database, name, file, promote, key.id
+        version = await services.analyses.run(
+            registry.add_import, *arguments, is_light=is_light(file)
+        )
+    return json_reply(await services.describe(name, version, key), 201)
 
 
-@routes.get("/{name}", "predict")
-async def read_model(request: Request, name: Name, version: VersionQuery = None) -> ModelView:
-    return await services_of(request).describe(name, version)
+@routes.get("/{name}", "predict", response_model=ModelView)
+async def read_model(request: Request, name: Name, version: VersionQuery = None) -> Response:
+    """A `predict` key gets null for counts under five, and ranges in round numbers."""
+    return json_reply(await services_of(request).describe(name, version, key_of(request)))
 
 
 @routes.delete("/{name}", "admin", status_code=204)
@@ -73,23 +81,27 @@ async def list_versions(request: Request, name: Name) -> VersionList:
 async def read_schema(request: Request, name: Name, version: VersionQuery = None) -> dict[str, Any]:
     """The JSON Schema of the model's inputs, with units and allowed ranges."""
     served = await services_of(request).catalog.model(name, version)
-    return input_schema(name, served.version, served.model)
+    return input_schema(name, served.version, served.model, key_of(request).sees_data)
 
 
 @routes.post(
-    "/{name}/promote", "train", openapi_extra=json_body(PromoteRequest, example={"version": 1})
+    "/{name}/promote",
+    "train",
+    response_model=ModelView,
+    openapi_extra=json_body(PromoteRequest, example={"version": 1}),
 )
-async def promote_version(request: Request, name: Name) -> ModelView:
+async def promote_version(request: Request, name: Name) -> Response:
     """Make a version the live one. To roll back, promote an earlier version."""
     services, version = services_of(request), (await read_json(request, PromoteRequest)).version
     await asyncio.to_thread(registry.promote, services.database, name, version, key_of(request).id)
-    return await services.describe(name, version)
+    return json_reply(await services.describe(name, version, key_of(request)))
 
 
 @routes.get("/{name}/export", "train", response_model=model_file.ModelFile)
 async def export_model(request: Request, name: Name, version: VersionQuery = None) -> Response:
     """The model as one JSON file."""
-    served = await services_of(request).catalog.model(name, version)
-    reply = json_reply(served.document)
-    reply.headers["Content-Disposition"] = f'attachment; filename="{name}-{served.version}.json"'
-    return reply
+    services = services_of(request)
+    number = (await services.catalog.version(name, version)).version
+    file = await asyncio.to_thread(services.database.read, models.document, name, number)
+    headers = {"Content-Disposition": f'attachment; filename="{name}-{number}.json"'}
+    return json_reply(file, headers=headers)

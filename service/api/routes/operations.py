@@ -1,8 +1,9 @@
 """Probes and metrics."""
 
 import asyncio
+from typing import Annotated, Literal
 
-from fastapi import Request, Response
+from fastapi import Query, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from service import metrics
@@ -21,9 +22,15 @@ async def health() -> Health:
 
 
 @routes.get("/ready", "no key")
-async def ready(request: Request) -> Health:
+async def ready(
+    request: Request,
+    purpose: Annotated[
+        Literal["everything", "predictions"],
+        Query(alias="for", description="`predictions` leaves the broker out."),
+    ] = "everything",
+) -> Health:
     """The database takes writes, the disk has room, and any broker answers. Otherwise 503."""
-    await services_of(request).check_ready()
+    await services_of(request).check_ready(for_jobs=purpose == "everything")
     return Health(status="ready")
 
 

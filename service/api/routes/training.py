@@ -1,17 +1,18 @@
 """Previewing a table, training on it, and following the job."""
 
 import asyncio
+from contextlib import suppress
 from typing import Annotated
 
+import orjson
 from fastapi import Header, Query, Request, Response
 
 from model_core.data.preview_records import Preview
-from service.actions.services import Services
 from service.actions.views import job_view
 from service.api.bodies import received_table
-from service.api.context import key_of, services_of
+from service.api.context import key_of, location, services_of
 from service.api.openapi import table_body
-from service.api.replies import model_reply, problem
+from service.api.replies import json_reply, problem
 from service.api.routes import examples
 from service.api.routing import Routes
 from service.errors import Conflict, NotFound
@@ -46,21 +47,28 @@ async def train(
             idempotency_key=idempotency_key,
         )
     if job.status == "succeeded":
-        location = f"/models/{job.name}?version={job.version}"
-        return model_reply(await services.describe(job.name, job.version), 201, location)
+        made = location(request, f"/models/{job.name}?version={job.version}")
+        return json_reply(
+            await services.describe(job.name, job.version, key_of(request)), 201, made
+        )
     if job.error:
         return problem(422, job.error)
     if job.status == "cancelled":
         raise Conflict("job_cancelled", "The job was cancelled.")
-    return model_reply(job_view(job), 202, f"/jobs/{job.id}")
+    return json_reply(job_view(job).model_dump_json(), 202, location(request, f"/jobs/{job.id}"))
 
 
-@routes.post("/preview", "train", openapi_extra=table_body(PreviewRequest, examples.TRAIN, **_FORM))
-async def preview(request: Request) -> Preview:
+@routes.post(
+    "/preview",
+    "train",
+    response_model=Preview,
+    openapi_extra=table_body(PreviewRequest, examples.TRAIN, **_FORM),
+)
+async def preview(request: Request) -> Response:
     """How `/train` would read each column. Nothing is stored."""
     async with received_table(request, PreviewRequest) as received:
         analyses = services_of(request).analyses
-        return await analyses.run(tasks.preview, received.source, received.options)
+        return json_reply(await analyses.run(tasks.preview, received.source, received.options))
 
 
 @routes.get("/jobs", "train")
@@ -69,22 +77,20 @@ async def list_jobs(request: Request, limit: Annotated[int, Query(ge=1, le=1000)
     return JobList(jobs=[job_view(job) for job in found])
 
 
-@routes.get("/jobs/{id}", "train")
-async def read_job(request: Request, id: str) -> JobView:
+@routes.get("/jobs/{id}", "train", response_model=JobView)
+async def read_job(request: Request, id: str) -> Response:
     """A job's status and progress, and then its `model` or `error`."""
     services = services_of(request)
     job = await services.training.job(id)
-    return job_view(job, await _model_of(services, job))
+    view = job_view(job).model_dump(mode="json")
+    if job.version:
+        with suppress(NotFound):  # deleted since
+            model = await services.describe(job.name, job.version, key_of(request))
+            view["model"] = orjson.Fragment(model)
+    return json_reply(orjson.dumps(view))
 
 
 @routes.delete("/jobs/{id}", "train")
 async def cancel_job(request: Request, id: str) -> JobView:
     """Stop a queued or running job and erase its upload."""
     return job_view(await services_of(request).training.cancel(id, key_of(request).id))
-
-
-async def _model_of(services: Services, job: jobs.Job) -> ModelView | None:
-    try:
-        return await services.describe(job.name, job.version) if job.version else None
-    except NotFound:  # deleted since
-        return None

@@ -1,15 +1,13 @@
-"""The body of an inference request: packed or not, JSON, and any binary tensors after it."""
+"""The body of an inference request: JSON, and any binary tensors after it."""
 
-import zlib
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from model_core.errors import InvalidInput
 from model_core.model.parsing import parse_json, parse_object
 from model_core.values.numbers import whole_number
 from model_core.values.vocabulary import Cells
-from service.errors import TooLarge
+from service.ingest.json_body import is_light
 from service.protocols.inference.messages import InferRequest
 from service.scoring.quick_json import (
     UNDECODED,
@@ -23,7 +21,6 @@ from service.scoring.quick_json import (
 JSON_LENGTH = "Inference-Header-Content-Length"
 # Below this, Pydantic alone parses a body faster than simdjson and Pydantic together.
 _QUICK_FROM_BYTES = 3000
-_WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "deflate": zlib.MAX_WBITS}
 
 # A tensor's elements as they were sent: JSON `data`, or a slice of the binary part.
 Content = Cells | memoryview
@@ -35,38 +32,15 @@ class TensorBody:
     contents: list[Content]  # one for each of `request.inputs`
 
 
-@dataclass(frozen=True, slots=True)
-class SavedBody:
-    """A body on disk, with what its headers said, for a worker to read."""
-
-    path: Path
-    json_length: str | None
-    encoding: str
-    most_unpacked: int
-
-    def read(self) -> bytes:
-        body = self.path.read_bytes()
-        if self.encoding == "identity":
-            return body
-        return _unpack(body, self.encoding, self.most_unpacked)
-
-
-def _unpack(body: bytes, encoding: str, limit: int) -> bytes:
-    if encoding not in _WINDOW_BITS:
-        raise _malformed("Content-Encoding", "Send the body plain, or as `gzip` or `deflate`.")
-    stream = zlib.decompressobj(_WINDOW_BITS[encoding])
-    with suppress(zlib.error):
-        unpacked = stream.decompress(body, limit + 1)
-        if len(unpacked) > limit:
-            message = f"Unpacked, the body may be at most {limit:,} bytes. Send less at a time."
-            raise TooLarge("body_too_large", message)
-        if stream.eof and not stream.unused_data:
-            return unpacked
-    raise _malformed("body", f"The body is not one whole `{encoding}` stream. Send it again.")
+def read_if_light(body: bytes, json_length: str | None, most_rows: int) -> TensorBody | None:
+    if not is_light(body[: _json_end(json_length, len(body))]):
+        return None
+    read = read_tensor_body(body, json_length)
+    return read if max(tensor.shape[0] for tensor in read.request.inputs) <= most_rows else None
 
 
 def read_tensor_body(body: bytes, json_length: str | None) -> TensorBody:
-    end = len(body) if json_length is None else _json_end(json_length, len(body))
+    end = _json_end(json_length, len(body))
     request, lists = _read_json(body[:end])
     binary, contents = memoryview(body), list[Content]()
     for position, (tensor, data) in enumerate(zip(request.inputs, lists, strict=True)):
@@ -84,7 +58,9 @@ def read_tensor_body(body: bytes, json_length: str | None) -> TensorBody:
     return TensorBody(request, contents)
 
 
-def _json_end(text: str, most: int) -> int:
+def _json_end(text: str | None, most: int) -> int:
+    if text is None:
+        return most
     if (end := whole_number(text)) and end <= most:
         return end
     message = f"{JSON_LENGTH} must be the length in bytes of the JSON that starts the body."

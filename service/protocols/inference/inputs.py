@@ -6,8 +6,7 @@ from types import NoneType
 
 import numpy as np
 
-from model_core.errors import InvalidInput, LimitExceeded
-from model_core.limits import MAX_CELLS, MAX_ROWS
+from model_core.errors import InvalidInput
 from model_core.model.inputs import Input
 from model_core.scoring.predictor import Predictor, invalid_inputs
 from model_core.scoring.rules import allowed_range
@@ -25,7 +24,7 @@ class TensorReader:
     """Reads the tensors of one model."""
 
     def __init__(self, predictor: Predictor) -> None:
-        self._reader = predictor.reader
+        self._reader, self._check_size = predictor.reader, predictor.check_size
         inputs = predictor.model.inputs
         self._rounded = {
             (spec.name, datatype): _rounded_constants(spec, vocabulary, datatype)
@@ -38,16 +37,13 @@ class TensorReader:
         named = dict.fromkeys(tensor.name for tensor in tensors)
         if named.keys() != self._reader.names:
             raise invalid_inputs(self._reader.name_problems(named, "inputs"))
-        most_rows = min(MAX_ROWS, MAX_CELLS // len(named))
         columns: dict[str, Cells] = {}
         for tensor, content in zip(tensors, body.contents, strict=True):
             if tensor.name in columns:
                 raise _malformed(tensor, "is sent twice. Send one tensor for each input.")
             if tensor.shape[1:] not in ([], [1]):
                 raise _malformed(tensor, "must have the shape [n] or [n, 1], for n patients.")
-            if tensor.shape[0] > most_rows:
-                message = f"This model takes at most {most_rows:,} rows a call. Send fewer."
-                raise LimitExceeded.about(tensor.name, "too_many_rows", message)
+            self._check_size(tensor.shape[0], tensor.name)
             columns[tensor.name] = self._column(tensor, content)
         return columns
 

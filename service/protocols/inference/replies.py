@@ -10,7 +10,7 @@ import orjson
 from model_core.errors import InvalidInput
 from model_core.scoring.predictor import Predictions
 from model_core.values.names import listing
-from service.protocols.inference.body import read_tensor_body
+from service.protocols.inference.body import TensorBody
 from service.protocols.inference.elements import DTYPES, pack_texts
 from service.protocols.inference.inputs import TensorReader
 from service.protocols.inference.messages import Datatype, InferRequest, TensorMetadata
@@ -39,10 +39,9 @@ def output_tensors(served: ServedModel) -> list[TensorMetadata]:
 
 
 def answer_tensors(
-    served: ServedModel, body: bytes, json_length: str | None, caller: Caller
+    served: ServedModel, read: TensorBody, caller: Caller
 ) -> tuple[Scored, TensorReply]:
     """What to record, and an `InferReply` with any binary tensors."""
-    read = read_tensor_body(body, json_length)
     request = read.request
     if (reader := _READERS.get(served)) is None:
         reader = _READERS[served] = TensorReader(served.predictor)
@@ -50,7 +49,7 @@ def answer_tensors(
     predictions = served.predictor.predict_columns(reader.columns(read), threshold)
     outputs, binary = _fill_outputs(served, request, predictions)
     scored = served.summarise(predictions, caller)
-    parameters = {"prediction_id": scored.entry.id, "threshold": predictions.threshold}
+    parameters = {"prediction_id": scored.id, "threshold": predictions.threshold}
     if served.model.kind != "binary":
         parameters["classes"] = served.classes_json
     for name, found in cautions(predictions).items():
@@ -59,7 +58,7 @@ def answer_tensors(
     reply = {
         "model_name": served.name,
         "model_version": str(served.version),
-        "id": scored.entry.id if request.id is None else request.id,
+        "id": scored.id if request.id is None else request.id,
         "parameters": parameters,
         "outputs": outputs,
     }

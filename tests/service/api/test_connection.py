@@ -21,12 +21,15 @@ def writes_of(*parts, request=b"GET / HTTP/1.1\r\nHost: a\r\n\r\n"):
 
     async def exchange():
         transport = Mock(**{"is_closing.return_value": False, "get_extra_info.return_value": None})
+        writes = []
+        transport.write = writes.append
+        transport.writelines = lambda parts: writes.append(b"".join(parts))
         protocol = HttpProtocol(Config(app, log_config=None), state := ServerState(), {})
         protocol.connection_made(transport)
         protocol.data_received(request)
         await asyncio.gather(*state.tasks)
         await asyncio.sleep(0)
-        return [call.args[0] for call in transport.write.call_args_list]
+        return writes
 
     return asyncio.run(exchange())
 

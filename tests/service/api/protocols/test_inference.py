@@ -240,7 +240,7 @@ def test_bodies_are_bounded_packed_or_not(launch):
     assert "Unpacked" in refusal(post(gzip.compress(bytes(2_000_001)), "gzip"), 413)
     assert "whole" in refusal(post(gzip.compress(b"{}")[:-3], "gzip"))
     assert "whole" in refusal(post(b"{}", "deflate"))
-    assert "gzip" in refusal(post(b"{}", "br"))
+    assert "gzip" in refusal(post(b"{}", "br"), 415)
 
 
 def test_the_documented_example_and_errors_are_true(api):

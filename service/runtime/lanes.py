@@ -1,4 +1,4 @@
-"""Work on a table that the caller waits for: previews, evaluations, large batches and files."""
+"""Costly work that a caller waits for. It runs in workers, beside training and never behind it."""
 
 import asyncio
 from collections.abc import Callable
@@ -15,17 +15,22 @@ _MOST_WAITING = 64
 _TIME_LIMIT_SECONDS = 600
 
 
-class Analyses:
-    """Runs beside training, so that none of this waits for a long job."""
+class Lane:
+    """One queue. Work in another lane never waits for it."""
 
     def __init__(self, workers: Workers) -> None:
         self._workers = workers
         self._slots = asyncio.Semaphore(_AT_ONCE)
         self._admitted = 0
 
-    async def run(self, task: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+    async def run(
+        self, task: Callable[[*Arguments], T], *arguments: *Arguments, is_light: bool = False
+    ) -> T:
+        """Light work takes milliseconds, and gets a thread of this process instead."""
+        if is_light:
+            return await asyncio.to_thread(task, *arguments)
         if self._admitted >= _AT_ONCE + _MOST_WAITING:
-            raise Busy("busy", "Too many tables are waiting to be read. Try again shortly.")
+            raise Busy("busy", "Too many large requests are waiting. Try again shortly.")
         self._admitted += 1
         try:
             async with self._slots:

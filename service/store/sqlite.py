@@ -1,0 +1,115 @@
+"""SQLite in WAL mode.
+
+Before 3.51.3, a checkpoint that races a commit can corrupt the database (the "WAL-reset bug" in
+SQLite's wal.html). So nothing checkpoints by itself, and a lock on the data folder keeps the two
+apart in every process: writers share it, and a checkpoint holds it alone.
+"""
+
+import fcntl
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, event
+
+from service.errors import storage_unavailable
+from service.store.backend import DISK_FULL, LOCKED, Backend, Patience, driver_of, new_engine
+from service.store.descriptors import try_lock
+
+FILE_NAME = "riskserve.db"
+LOG_NAME = f"{FILE_NAME}-wal"
+INDEX_NAME = f"{FILE_NAME}-shm"
+_POLL_SECONDS = 0.0005
+_CHECKPOINT_PATIENCE = Patience(0.02, 1)  # writers wait for as long as a checkpoint does
+_SETTINGS = """
+    PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA secure_delete=ON;
+    PRAGMA wal_autocheckpoint=0; PRAGMA journal_size_limit=64000000
+"""
+_CAUSES = {
+    sqlite3.SQLITE_BUSY: LOCKED,
+    sqlite3.SQLITE_FULL: DISK_FULL,
+    sqlite3.SQLITE_IOERR: DISK_FULL,
+    sqlite3.SQLITE_READONLY: DISK_FULL,
+    sqlite3.SQLITE_CORRUPT: "The database is damaged. Restore a backup.",
+}
+
+
+class SQLite(Backend):
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._inode: int | None = None
+        # mode=rw: a lost database is an error, never a new empty one.
+        url = URL.create("sqlite", database=file.as_uri(), query={"mode": "rw", "uri": "true"})
+        self.engine = new_engine(url, connect_args={"isolation_level": None})
+        event.listen(self.engine, "connect", self._on_connect)
+        event.listen(self.engine, "close", self._on_close)
+
+    def connect(self, patience: Patience) -> Connection:
+        self._check_file()
+        connection = self.engine.connect()
+        if connection.info.get("patience") != patience:
+            driver_of(connection).execute(f"PRAGMA busy_timeout={patience.for_locks * 1000:.0f}")
+            connection.info["patience"] = patience
+        return connection
+
+    def cause(self, error: BaseException | None) -> str:
+        primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        return _CAUSES.get(primary_code, "The database file cannot be used.")
+
+    @contextmanager
+    def transaction(
+        self, connection: Connection, patience: Patience, *, is_one_statement: bool
+    ) -> Iterator[None]:
+        with _folder_lock(connection, fcntl.LOCK_SH, patience.for_locks), connection.begin():
+            if not is_one_statement:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield
+        self._check_file()
+
+    def checkpoint(self, *, erase: bool) -> bool:
+        """To `erase` cuts the log to nothing, since it holds earlier states of every page."""
+        with (
+            self.connect(_CHECKPOINT_PATIENCE) as connection,
+            suppress(TimeoutError),
+            _folder_lock(connection, fcntl.LOCK_EX, 1),
+        ):
+            mode = "TRUNCATE" if erase else "PASSIVE"
+            return not connection.exec_driver_sql(f"PRAGMA wal_checkpoint({mode})").scalar()
+        return False
+
+    def _check_file(self) -> None:
+        """SQLite goes on writing to a deleted file, and all of that would be lost."""
+        try:
+            inode = self._file.stat().st_ino
+        except OSError:
+            inode = None
+        if inode != self._inode:
+            self._inode = inode
+            self.engine.dispose()
+        if inode is None:
+            raise storage_unavailable("The database file is gone. Bring it back, or restore it.")
+
+    def _on_connect(self, driver: sqlite3.Connection, record: Any) -> None:
+        driver.executescript(_SETTINGS)
+        record.info["folder"] = os.open(self._file.parent, os.O_RDONLY)
+
+    def _on_close(self, _: sqlite3.Connection, record: Any) -> None:
+        if "folder" in record.info:
+            os.close(record.info.pop("folder"))
+
+
+@contextmanager
+def _folder_lock(connection: Connection, mode: int, seconds: float) -> Iterator[None]:
+    folder, deadline = connection.info["folder"], time.monotonic() + seconds
+    while not try_lock(folder, mode):  # a blocking `flock` has no timeout
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        time.sleep(_POLL_SECONDS)
+    try:
+        yield
+    finally:
+        fcntl.flock(folder, fcntl.LOCK_UN)
