@@ -1,10 +1,23 @@
 name: riskserve
 
-x-container: &container
+x-service: &service
   restart: unless-stopped
+  logging:
+    driver: json-file
+    options: {max-size: 20m, max-file: "5"}
+
+x-container: &container
+  <<: *service
+  # The largest training takes 6 GB. Past the limit a worker is killed, never the web process.
+  mem_limit: ${RISKSERVE_MEMORY:-8g}
+  stop_grace_period: 30s
   init: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+
+x-settings: &settings
+  RISKSERVE_ADMIN_KEY: ${RISKSERVE_ADMIN_KEY:-}
+  RISKSERVE_RETENTION_DAYS: ${RISKSERVE_RETENTION_DAYS:-}
 
 x-member: &member
   <<: *container
@@ -14,7 +27,7 @@ x-member: &member
     args:
       EXTRAS: postgres,celery
   environment:
-    RISKSERVE_ADMIN_KEY: ${RISKSERVE_ADMIN_KEY:-}
+    <<: *settings
     RISKSERVE_DATABASE_URL: postgresql://riskserve@postgres/riskserve
     PGPASSWORD: ${POSTGRES_PASSWORD:-}
     RISKSERVE_BROKER_URL: redis://valkey:6379
@@ -28,10 +41,9 @@ services:
     <<: *container
     build: .
     command: serve --host 0.0.0.0 --demo
-    environment:
-      RISKSERVE_ADMIN_KEY: ${RISKSERVE_ADMIN_KEY:-}
+    environment: *settings
     ports: ["127.0.0.1:8000:8000"]
-    volumes: ["data:/data"]
+    volumes: ["data:/data", "backups:/backups"]
 
   replica1:
     <<: *member
@@ -46,15 +58,17 @@ services:
     <<: *member
     command: worker
     deploy: {replicas: 2}
+    stop_grace_period: 5m  # to finish its jobs; after that another worker takes them
     healthcheck: {disable: true}  # the image's check asks the web server
     networks: [backend]
 
   postgres:
+    <<: *service
     profiles: [cluster]
     image: postgres:17
-    restart: unless-stopped
+    mem_limit: 2g
+    stop_grace_period: 1m
     environment:
-      POSTGRES_USER: riskserve
       # There is no default: PostgreSQL refuses to set itself up until this is given.
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-}
     healthcheck:
@@ -62,13 +76,17 @@ services:
       interval: 2s
       retries: 30
     networks: [backend]
-    volumes: ["postgres:/var/lib/postgresql/data"]
+    volumes:
+      - postgres:/var/lib/postgresql/data
+      - backups:/backups
+      - ./deploy/postgres-user.sql:/docker-entrypoint-initdb.d/user.sql:ro
 
   # Holds only the ids of jobs, which are sent again if it loses them.
   valkey:
+    <<: *service
     profiles: [cluster]
     image: valkey/valkey:8
-    restart: unless-stopped
+    mem_limit: 256m
     healthcheck:
       test: valkey-cli ping
       interval: 2s
@@ -80,5 +98,6 @@ networks:
     internal: true
 
 volumes:
+  backups:
   data:
   postgres:

@@ -58,7 +58,7 @@ def serve(
             import service.app  # noqa: F401
         if training:
             training.result()
-    database.engine.dispose()
+    database.close()
 
     url = f"{'https' if tls_cert else 'http'}://{host}:{port}{settings.root_path}"
     print(f"Console: {url}/\nSwagger UI: {url}/docs", flush=True)

@@ -1,6 +1,7 @@
 """Runs the real `riskserve` command for tests and benchmarks."""
 
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -78,6 +79,13 @@ class Server:
         """Another `riskserve` command, with this server's settings."""
         command = [COMMAND, *map(str, arguments)]
         return subprocess.run(command, env=self.env, capture_output=True, text=True, timeout=120)
+
+    def peak_megabytes(self):
+        """Of the web process, since it started or this was last asked."""
+        folder = Path(f"/proc/{self.process.pid}")
+        peak = re.search(r"VmHWM:\s+(\d+)", (folder / "status").read_text())[1]
+        (folder / "clear_refs").write_text("5")
+        return int(peak) * 1024 / 1e6
 
     def __enter__(self):
         return self.start()

@@ -86,7 +86,7 @@ class Services:
             self._workers.stop()
             with suppress(Unavailable):
                 await self.tally.save()
-            self.database.engine.dispose()
+            self.database.close()
 
     async def _tend_workers(self) -> None:
         self._workers.tend()

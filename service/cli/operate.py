@@ -47,7 +47,7 @@ def worker(
     from service.store.database import Database
 
     queue = celery_queue(settings := load_settings(), Database(settings))
-    _database().engine.dispose()
+    _database().close()
     queue.work(concurrency)
 
 

@@ -88,7 +88,7 @@ class CeleryQueue:
                     owner = _owner(self.id, self.worker_pid)
                     with suppress(Unavailable):
                         database.write(take_back, self.args[0], owner, memory=True)
-                    database.engine.dispose()  # no connection may cross a fork
+                    database.close()  # no connection may cross a fork
                 super().on_failure(*arguments, **options)
 
         def keep_our_logging(**_: object) -> None:

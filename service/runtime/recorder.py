@@ -2,7 +2,7 @@
 
 import asyncio
 
-from service.store import predictions
+from service.store import schema
 from service.store.backend import silent
 from service.store.database import Database
 from service.store.predictions import Entry
@@ -29,4 +29,4 @@ class Recorder:
                 await previous  # its failure is ours too, so nobody waits out two deadlines
         finally:
             entries, self._entries, self._next = self._entries, [], None
-        await self._thread.run(self._database.write, predictions.insert, entries)
+        await self._thread.run(self._database.append, schema.predictions, entries)

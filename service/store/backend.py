@@ -1,6 +1,7 @@
 """What differs between SQLite and PostgreSQL."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any, NamedTuple
@@ -40,13 +41,21 @@ class Backend(ABC):
 
     @abstractmethod
     def transaction(
-        self, connection: Connection, patience: Patience, *, is_one_statement: bool
+        self, connection: Connection, patience: Patience, *, is_one_statement: bool = False
     ) -> AbstractContextManager[object]:
         """On the disk when it ends."""
+
+    def append(self, statement: str, rows: Sequence[tuple[Any, ...]], patience: Patience) -> None:
+        """A transaction of one insert."""
+        with self.connect(patience) as connection, self.transaction(connection, patience):
+            connection.exec_driver_sql(statement, list(rows))
 
     def checkpoint(self, *, erase: bool) -> bool:
         """Empty the log into the database. False if that must be tried again."""
         return True
+
+    def close(self) -> None:
+        self.engine.dispose()
 
 
 def driver_of(connection: Connection) -> Any:

@@ -1,5 +1,6 @@
 """Connections and transactions."""
 
+import sqlite3
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -39,7 +40,6 @@ class Database:
         else:
             self.file = self.folder / FILE_NAME
             self._backend = SQLite(self.file)
-        self.engine = self._backend.engine
         self._settings = settings
         self._patience = _USUAL
         self._must_erase = threading.Event()
@@ -87,6 +87,13 @@ class Database:
         with self.writing() as connection:
             return change(connection, *args, **kwargs)
 
+    def append(self, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
+        """As `write` with `insert_tuples`, but quicker. One thread at a time may call it."""
+        with self._translating():
+            self._backend.append(
+                _insert(table, self._backend.engine.dialect.name), rows, self._patience
+            )
+
     def erase_deleted(self) -> None:
         """Take what was deleted out of the files: now, or as soon as no reader is in the way."""
         self._must_erase.set()
@@ -106,6 +113,10 @@ class Database:
                 self._must_erase.set()
         return is_done
 
+    def close(self) -> None:
+        """It connects again if it is used again."""
+        self._backend.close()
+
     @contextmanager
     def _translating(self) -> Iterator[None]:
         try:
@@ -116,6 +127,8 @@ class Database:
             raise InvalidInput("invalid_request", "A name or id has a control character.") from None
         except exc.DBAPIError as error:
             raise storage_unavailable(self._backend.cause(error.orig)) from error
+        except sqlite3.Error as error:
+            raise storage_unavailable(self._backend.cause(error)) from error
         except TimeoutError as error:
             raise storage_unavailable(LOCKED) from error
 
@@ -144,12 +157,12 @@ def insert_tuples(
 ) -> None:
     """Rows in the table's order, through the driver's own SQL, which takes a third of the time."""
     if rows:
-        mark = "?" if connection.dialect.name == "sqlite" else "%s"
-        connection.exec_driver_sql(_insert_statement(table, mark, replace), list(rows))
+        connection.exec_driver_sql(_insert(table, connection.dialect.name, replace), list(rows))
 
 
 @cache
-def _insert_statement(table: Table, mark: str, replace: bool) -> str:
+def _insert(table: Table, dialect: str, replace: bool = False) -> str:
+    mark = "?" if dialect == "sqlite" else "%s"
     names, keys = table.c.keys(), table.primary_key.columns.keys()
     statement = (
         f"INSERT INTO {table.name} ({','.join(names)}) VALUES ({','.join([mark] * len(names))})"

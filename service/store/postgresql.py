@@ -89,7 +89,7 @@ class PostgreSQL(Backend):
         return "The database cannot be reached, or refuses the connection."
 
     def transaction(
-        self, connection: Connection, patience: Patience, *, is_one_statement: bool
+        self, connection: Connection, patience: Patience, *, is_one_statement: bool = False
     ) -> AbstractContextManager[object]:
         return connection.get_transaction() or connection.begin()
 

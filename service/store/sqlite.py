@@ -9,7 +9,7 @@ import fcntl
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,7 @@ class SQLite(Backend):
     def __init__(self, file: Path) -> None:
         self._file = file
         self._inode: int | None = None
+        self._appender: tuple[int | None, Connection] | None = None
         # mode=rw: a lost database is an error, never a new empty one.
         url = URL.create("sqlite", database=file.as_uri(), query={"mode": "rw", "uri": "true"})
         self.engine = new_engine(url, connect_args={"isolation_level": None})
@@ -62,12 +63,28 @@ class SQLite(Backend):
 
     @contextmanager
     def transaction(
-        self, connection: Connection, patience: Patience, *, is_one_statement: bool
+        self, connection: Connection, patience: Patience, *, is_one_statement: bool = False
     ) -> Iterator[None]:
         with _folder_lock(connection, fcntl.LOCK_SH, patience.for_locks), connection.begin():
             if not is_one_statement:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield
+        self._check_file()
+
+    def append(self, statement: str, rows: Sequence[tuple[Any, ...]], patience: Patience) -> None:
+        """On a driver connection that is kept: SQLAlchemy would triple the processor time."""
+        self._check_file()
+        if self._appender is None or self._appender[0] != self._inode:
+            self._close_appender()
+            self._appender = self._inode, self.connect(patience)
+        connection = self._appender[1]
+        with (
+            _folder_lock(connection, fcntl.LOCK_SH, patience.for_locks),
+            driver_of(connection) as driver,
+        ):
+            if len(rows) > 1:
+                driver.execute("BEGIN IMMEDIATE")
+            driver.executemany(statement, rows)
         self._check_file()
 
     def checkpoint(self, *, erase: bool) -> bool:
@@ -80,6 +97,15 @@ class SQLite(Backend):
             mode = "TRUNCATE" if erase else "PASSIVE"
             return not connection.exec_driver_sql(f"PRAGMA wal_checkpoint({mode})").scalar()
         return False
+
+    def close(self) -> None:
+        self._close_appender()
+        super().close()
+
+    def _close_appender(self) -> None:
+        if self._appender:
+            self._appender[1].invalidate()
+            self._appender = None
 
     def _check_file(self) -> None:
         """SQLite goes on writing to a deleted file, and all of that would be lost."""

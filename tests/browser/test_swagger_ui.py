@@ -49,3 +49,22 @@ def test_train_with_the_file_form(try_out):
     operation.locator("input[type=file]").set_input_files(demo.TABLE)
     status, model = execute(operation)
     assert (status, model["data"]["rows_used"]) == (201, 297)
+
+
+@pytest.mark.parametrize("typed", ["2,3", "[2, 3]", '["2", "3"]'])
+def test_a_list_typed_into_positive(try_out, typed):
+    operation = try_out("train")
+    operation.get_by_label("Request content type").select_option("multipart/form-data")
+    table = "x,disease\n" + "".join(f"{i % 7},{i % 3 + 1}\n" for i in range(60))
+    file = {"name": "grades.csv", "mimeType": "text/csv", "buffer": table.encode()}
+    operation.locator("input[type=file]").set_input_files(file)
+    operation.locator("tr[data-property-name=positive] input[type=text]").fill(typed)
+    operation.locator("tr[data-property-name=target] input[type=text]").click()
+    status, model = execute(operation)
+    print(operation.locator(".curl-command").inner_text(), model)
+    assert (status, model["data"]["events"]) == (201, 40)
+
+
+def test_the_import_example_does_not_become_the_default_model(try_out):
+    status, model = execute(try_out("import_model"))
+    assert (status, model["name"]) == (201, "imported")

@@ -1,17 +1,118 @@
-"""Real PostgreSQL, Redis and Celery workers, each on loopback and for the tests alone."""
+"""Real databases, brokers, proxies and Celery workers, each on loopback and for the tests alone."""
 
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
 import redis
 
 from tests.harness import COMMAND, environment, eventually, free_port
+
+_POSTGRES_USER = "postgres" if os.geteuid() == 0 else None  # it and PgBouncer refuse root
+
+
+def program(name):
+    return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
+
+
+def self_signed(folder, address="127.0.0.1"):
+    """The paths of a certificate and its key."""
+    cert, key = folder / f"{address}.pem", folder / f"{address}.key"
+    request = (
+        f"req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:{address}"
+    )
+    command = ["openssl", *request.split(), "-out", cert, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True)
+    return cert, key
+
+
+@contextmanager
+def _frozen(*pids):
+    """Stopped, as in a paused machine: the kernel still accepts connections and bytes."""
+
+    def send(number):
+        for pid in pids:
+            with suppress(ProcessLookupError):
+                os.kill(pid, number)
+
+    send(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        send(signal.SIGCONT)
+
+
+@contextmanager
+def _listening(command, port, **options):
+    def accepts():
+        assert process.poll() is None, f"{command[0]} has ended"
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, **quiet, **options) as process:
+        try:
+            eventually(accepts)
+            yield
+        finally:
+            process.kill()
+
+
+@contextmanager
+def pgbouncer(postgres, url):
+    """The same database in transaction mode, with two server connections for all its clients."""
+    port = free_port()
+    with tempfile.NamedTemporaryFile("w") as settings, tempfile.NamedTemporaryFile("w") as users:
+        print('"tests" ""', file=users, flush=True)
+        lines = f"""[databases]
+* = host=127.0.0.1 port={postgres.port}
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = {port}
+unix_socket_dir =
+auth_type = trust
+auth_file = {users.name}
+pool_mode = transaction
+default_pool_size = 2
+server_round_robin = 1"""
+        print(lines, file=settings, flush=True)
+        for file in (settings, users):
+            Path(file.name).chmod(0o644)
+        with _listening([program("pgbouncer"), settings.name], port, user=_POSTGRES_USER):
+            yield url.replace(f":{postgres.port}/", f":{port}/")
+
+
+@contextmanager
+def nginx(folder, prefix, upstream):
+    """A TLS proxy. Yields its address and certificate."""
+    port, (cert, key) = free_port(), self_signed(folder)
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    (folder / "nginx.conf").write_text(f"""
+        daemon off; master_process off; pid nginx.pid; events {{}}
+        http {{
+            access_log off; {" ".join(f"{kind}_temp_path {kind};" for kind in kinds)}
+            server {{
+                listen 127.0.0.1:{port} ssl; ssl_certificate {cert}; ssl_certificate_key {key};
+                location {prefix}/ {{ proxy_pass {upstream}; }}
+            }}
+        }}""")
+    with _listening([program("nginx"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"], port):
+        yield f"https://127.0.0.1:{port}{prefix}", cert
+
+
+@contextmanager
+def redis_with_tls(cert, key):
+    port = free_port()
+    command = ["redis-server", "--bind", "127.0.0.1", "--port", "0", "--tls-port", str(port)]
+    command += ["--tls-cert-file", cert, "--tls-key-file", key, "--tls-auth-clients", "no"]
+    with _listening([*command, "--save", ""], port):
+        yield f"rediss://127.0.0.1:{port}"
 
 
 def postgres_programs():
@@ -24,26 +125,30 @@ def postgres_programs():
 
 class Postgres:
     def __init__(self):
-        self._user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
         self._folder = Path(tempfile.mkdtemp(prefix="riskserve-postgres"))
-        self._port = free_port()
-        if self._user:
-            shutil.chown(self._folder, self._user)
+        self.port = free_port()
+        self.url = f"postgresql://tests@127.0.0.1:{self.port}"
+        if _POSTGRES_USER:
+            shutil.chown(self._folder, _POSTGRES_USER)
         self._run("initdb", "--no-sync", "--auth=trust", "--username=tests", "--encoding=UTF8")
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self._port} -k {self._folder}"
+        options = f"-h 127.0.0.1 -p {self.port} -k {self._folder}"
         self._run("pg_ctl", "start", "--log=server.log", f"--options={options}")
 
     def stop(self):
         self._run("pg_ctl", "stop", "--mode=immediate")
 
-    def new_database(self):
+    def new_database(self, options=""):
         name = f"test_{os.urandom(4).hex()}"
-        server = f"postgresql://tests@127.0.0.1:{self._port}"
-        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return f"{server}/{name}"
+        with psycopg.connect(f"{self.url}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name} {options}")
+        return f"{self.url}/{name}"
+
+    def frozen(self):
+        parent = (self._folder / "postmaster.pid").read_text().split()[0]
+        children = subprocess.check_output(["pgrep", "--parent", parent]).split()
+        return _frozen(int(parent), *map(int, children))
 
     def __enter__(self):
         self.start()
@@ -53,9 +158,11 @@ class Postgres:
         self.stop()
         shutil.rmtree(self._folder)
 
-    def _run(self, program, *arguments):
-        command = [postgres_programs() / program, *arguments, "--pgdata", self._folder]
-        subprocess.run(command, user=self._user, cwd=self._folder, check=True, capture_output=True)
+    def _run(self, name, *arguments):
+        command = [postgres_programs() / name, *arguments, "--pgdata", self._folder]
+        subprocess.run(
+            command, user=_POSTGRES_USER, cwd=self._folder, check=True, capture_output=True
+        )
 
 
 class Redis:
@@ -73,6 +180,9 @@ class Redis:
     def stop(self):
         self._process.kill()
         self._process.wait()
+
+    def frozen(self):
+        return _frozen(self._process.pid)
 
     def __enter__(self):
         self.start()

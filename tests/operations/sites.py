@@ -59,7 +59,7 @@ class Site(ExitStack):
         database = Database(Settings(data_dir=self.server.data_dir, database_url=url))
         with database.reading() as connection:
             chunks = connection.scalar(select(func.count()).select_from(upload_chunks))
-        database.engine.dispose()
+        database.close()
         return chunks > 0 or any(
             any(m.data_dir.glob("uploads/*")) for m in self.servers + self.workers
         )

@@ -113,6 +113,9 @@ def test_only_a_riskserve_database_is_restored(tmp_path):
     ("command", "settings", "reason"),
     [
         ("serve", {"retention_days": 0}, "RISKSERVE_RETENTION_DAYS"),
+        ("keys list", {"admin_key": "a"}, "RISKSERVE_ADMIN_KEY: give at least 16"),
+        ("keys list", {"admin_key": " " * 20}, "RISKSERVE_ADMIN_KEY"),
+        ("serve --root-path=/a?b", {}, "RISKSERVE_ROOT_PATH"),
         ("worker", {}, "RISKSERVE_BROKER_URL"),
         ("keys list", {}, "no database"),
         ("keys list", {"database_url": "localhost:5432"}, "RISKSERVE_DATABASE_URL"),

@@ -1,10 +1,11 @@
 import resource
-import sqlite3
-from contextlib import closing
+from functools import partial
 
 import pytest
 
+from service import demo
 from tests.harness import eventually
+from tests.operations.abuses import endless_job, predictions_locked, refusals
 from tests.operations.sites import (
     QUICK,
     SLOW,
@@ -54,14 +55,6 @@ def test_a_disk_that_takes_no_more(single):
     finally:
         resource.prlimit(pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
     assert_recovers(single.api, earlier)
-
-
-def test_a_database_that_hangs_is_not_ready(single):
-    with closing(sqlite3.connect(single.server.data_dir / "riskserve.db")) as other:
-        other.execute("BEGIN IMMEDIATE")
-        assert single.api.get("/ready").status_code == 503
-        assert single.api.get("/health").status_code == 200
-    eventually(lambda: single.api.get("/ready").is_success)
 
 
 def test_a_data_folder_that_goes_away_and_comes_back(single, tmp_path):
@@ -114,3 +107,50 @@ def test_a_job_accepted_while_redis_is_down_runs_when_it_is_back(cluster, name):
     assert cluster.api.get("/ready").status_code == 200
     for machine in cluster.servers + cluster.workers:
         log_entries(machine)
+
+
+def assert_named_everywhere(site, code, words, *calls):
+    """In each reply, in /ready and in the log."""
+    [(found, detail)] = refusals(*calls, partial(site.api.get, "/ready"))
+    assert (found, words in detail) == (code, True), detail
+    eventually(lambda: any(e.get("message") == detail for e in log_entries(site.server)))
+    assert site.api.get("/health").status_code == 200
+
+
+def predictions_of(site):
+    batch = {"model": "heart", "rows": [demo.PATIENT]}
+    calls = [partial(predict, site.api), partial(site.api.post, "/predict/batch", json=batch)]
+    return calls * 10
+
+
+def test_a_frozen_postgresql(cluster, postgres):
+    earlier = predict(cluster.api)
+    with postgres.frozen():
+        calls = [*predictions_of(cluster), partial(train, cluster.api, "heart")]
+        assert_named_everywhere(cluster, "storage_unavailable", "does not answer", *calls)
+    assert_recovers(cluster.api, earlier)
+
+
+@pytest.mark.parametrize("which", ["single", "cluster"])
+def test_a_locked_record(request, which):
+    site = request.getfixturevalue(which)
+    earlier = predict(site.api)
+    with predictions_locked(site):
+        assert_named_everywhere(site, "storage_unavailable", "locked", *predictions_of(site))
+    assert_recovers(site.api, earlier)
+
+
+def test_a_frozen_broker_touches_no_prediction(cluster, name):
+    with cluster.redis.frozen():
+        path = submit(cluster.api, name, QUICK)
+        waiting = [partial(train, cluster.api, name)] * 12
+        assert_named_everywhere(cluster, "broker_unavailable", "does not answer", *waiting)
+        assert predict(cluster.api).status_code == 200
+        for probe in ("/ready?for=predictions", "/v2/health/ready"):
+            assert cluster.api.get(probe).status_code == 200
+    job_when(cluster.api, path, status="succeeded")
+    assert version_numbers(cluster.api, name) == [1]
+
+
+def test_a_short_job_passes_an_endless_one_on_celery(cluster):
+    endless_job(cluster)

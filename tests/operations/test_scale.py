@@ -1,7 +1,9 @@
 import re
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
-from tests.harness import ADMIN_KEY, eventually
+from tests.harness import ADMIN_KEY, Server, eventually
 from tests.operations.sites import (
     SLOW,
     job_when,
@@ -73,3 +75,12 @@ def test_two_replicas_agree_and_a_second_worker_takes_over(new_site):
         for worker in site.workers:
             assert worker.process.poll() is None
             log_entries(worker)
+
+
+def test_replicas_that_start_together_train_the_demo_once(postgres, tmp_path):
+    url = postgres.new_database()
+    with ExitStack() as stack, ThreadPoolExecutor(3) as pool:
+        servers = [Server(tmp_path / name, "--demo", database_url=url) for name in "abc"]
+        for server in pool.map(stack.enter_context, servers):
+            assert predict(server.api).status_code == 200
+        assert len(server.api.get("/jobs").json()["jobs"]) == 1

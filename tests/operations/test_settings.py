@@ -2,7 +2,6 @@
 
 import shutil
 import ssl
-import subprocess
 import uuid
 
 import httpx
@@ -10,6 +9,7 @@ import pytest
 
 from service import demo
 from tests.harness import Server, eventually
+from tests.operations.backends import self_signed
 from tests.operations.sites import log_entries, predict
 
 ORIGIN = "https://ward.example"
@@ -80,10 +80,7 @@ def test_retention_deletes_predictions_and_jobs_but_keeps_models(configured):
 
 def test_tls(require, tmp_path):
     require(shutil.which("openssl"), "openssl")
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    command = ["openssl", *request.split(), "-out", cert, "-keyout", key]
-    subprocess.run(command, check=True, capture_output=True)
+    cert, key = self_signed(tmp_path)
     server = Server(tmp_path, "--tls-cert", cert, "--tls-key", key)
     server.api = httpx.Client(
         base_url=f"https://127.0.0.1:{server.port}",

@@ -85,3 +85,10 @@ def test_a_job_ends_at_the_time_limit_and_no_worker_outlives_its_parent(new_site
         for machine in site.servers + site.workers:
             machine.process.kill()
             eventually(lambda machine=machine: not processes(machine))
+
+
+def test_web_processes_and_their_workers_die_with_a_killed_parent(launch):
+    server = launch("--workers", "2")
+    eventually(lambda: len(children(server)) >= 4)
+    server.process.kill()
+    eventually(lambda: not processes(server), 10)

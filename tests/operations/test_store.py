@@ -1,16 +1,22 @@
+import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
-from sqlalchemy import text
+from sqlalchemy import MetaData, text
 
+from service.actions.records import record_json
 from service.errors import Unavailable
 from service.jobs.failures import MAX_ATTEMPTS, take_back
 from service.settings import Settings
-from service.store import jobs, outcomes, predictions
-from service.store.database import Database
+from service.store import jobs, monitoring, outcomes, predictions
+from service.store.database import Database, insert_tuples
+from service.store.keys import Key
 from service.store.migrate import migrate
 from service.store.schema import REVISION, SECONDS_PER_DAY, metadata
 from service.store.uploads import Uploads
@@ -21,7 +27,7 @@ def empty(set_up, request, tmp_path):
     url = request.getfixturevalue("postgres").new_database() if set_up == "cluster" else None
     database = Database(Settings(data_dir=tmp_path / "data", database_url=url))
     yield database
-    database.engine.dispose()
+    database.close()
 
 
 @pytest.fixture
@@ -108,3 +114,33 @@ def test_retention_deletes_old_predictions_with_their_outcomes(database):
     assert database.read(predictions.get_many, [e.id for e in (*old, new)]) == {new.id: new}
     kept = database.read(outcomes.of_entries, [old[-1].id, new.id], range(1))
     assert kept == {(new.id, 0): ((1, "key", now), [])}
+
+
+def test_a_large_batch_of_revision_0001_keeps_every_row_and_outcome(empty):
+    empty.folder.mkdir()
+    if empty.file:
+        empty.file.touch()
+    rows, identity = 25_000, "0" * 32
+    risks = np.linspace(0, 1, rows)
+    risks[12_345] = np.nan
+    inputs = {f"x{i}": list(range(i, i + rows)) for i in range(30)}
+    batch = (identity, 0.0, 0, "key", "m", 1, rows - 1, True, 0.5, "[0,1]", risks.tobytes())
+    with empty.writing() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", "service.store:migrations")
+        command.upgrade(config, "0001")
+        old = MetaData()
+        old.reflect(connection)
+        insert_tuples(
+            connection, old.tables["predictions"], [(*batch, bytes(rows), json.dumps(inputs))]
+        )
+        known = [(identity, row, 1, 0.0, "m", 1, 0, 0.5, True) for row in (0, 6_666, 24_999)]
+        insert_tuples(connection, old.tables["outcomes"], known)
+
+    migrate(empty)
+
+    record = json.loads(record_json(empty, identity, Key("key", "", "predict", b"", 0), 0, rows))
+    assert np.array_equal(np.array(record["probability"], float), risks, equal_nan=True)
+    assert record["inputs"] == inputs
+    assert [row for row, outcome in enumerate(record["outcome"]) if outcome] == [0, 6_666, 24_999]
+    assert empty.read(monitoring.volume_by_day, monitoring.Window("m", 1, 0, 0)) == {0: rows - 1}

@@ -7,6 +7,7 @@ from model_core.errors import InvalidInput
 from service.client import Client, ServiceError, Unreachable
 from service.demo import TABLE
 from tests.harness import ADMIN_KEY
+from tests.operations import backends
 
 
 @pytest.fixture(autouse=True)
@@ -100,3 +101,43 @@ def test_training_survives_a_lost_reply_without_a_second_version(server, name, a
         assert client.train(TABLE, "disease", name=name, validation="none").version == 1
         assert len(client.versions(name)) == 1
     assert [request.method for request in requests[:2]] == ["POST", "POST"]
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        ("SSL_CERT_FILE", "no-such-file.pem"),
+        ("SSL_CERT_FILE", __file__),
+        ("HTTPS_PROXY", "ftp://user:secret@127.0.0.1"),
+        ("HTTPS_PROXY", "http://user:secret@127.0.0.1:port"),
+        ("HTTPS_PROXY", "socks5://user:secret@127.0.0.1"),
+    ],
+)
+def test_a_broken_proxy_or_certificate_setting_is_named(monkeypatch, no_proxy, variable, value):
+    monkeypatch.setenv(variable, value)
+    with pytest.raises(InvalidInput, match=variable) as raised:
+        Client("https://127.0.0.1:1", "key")
+    assert "secret" not in str(raised.value)
+
+
+@pytest.fixture
+def no_proxy(monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+
+
+def test_a_proxy_that_refuses_is_named_and_not_waited_for(monkeypatch, no_proxy, server):
+    monkeypatch.setenv("HTTPS_PROXY", server.url)  # which is no proxy
+    with Client("https://127.0.0.1:1", "key") as client, pytest.raises(Unreachable) as raised:
+        client.models()
+    assert (raised.value.code, "HTTPS_PROXY" in raised.value.message) == ("cannot_connect", True)
+
+
+def test_an_untrusted_certificate_is_named(require, monkeypatch, no_proxy, server, tmp_path):
+    require(backends.program("nginx"), "nginx")
+    with backends.nginx(tmp_path, "/risk", f"{server.url}/") as (url, cert):
+        with Client(url, ADMIN_KEY) as client, pytest.raises(Unreachable, match="SSL_CERT_FILE"):
+            client.models()
+        monkeypatch.setenv("SSL_CERT_FILE", str(cert))
+        with Client(url, ADMIN_KEY) as client:
+            assert client.model("heart").version == 1
