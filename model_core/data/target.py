@@ -124,12 +124,18 @@ def _classes(table: Table, column: Column, options: TrainOptions, into: dict[str
         position = find_level(value, column.levels)
         return into.get(level_key(value), value) if position is None else column.levels[position]
 
+    def is_level(value: Label) -> bool:
+        return find_level(as_level(value), column.levels) is not None
+
     several = options.kind in ("one_vs_all", "softmax")
     if options.positive is not None:
         if several and len(labels) > 2:
             message = "`positive` makes a binary model. Leave out either it or `kind`."
             raise InvalidInput.about("positive", "invalid_option", message)
         positive = options.positive
+        if isinstance(positive, str) and not is_level(positive):
+            listed: list[Label] = [*positive.split(",")]  # as a list is typed into a form
+            positive = listed if all(map(is_level, listed)) else positive
         events = list(map(as_level, positive)) if isinstance(positive, list) else as_level(positive)
         return _binary(column, labels, events)
     if pair := event_pair(column.levels):

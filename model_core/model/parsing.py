@@ -5,12 +5,15 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
 
 from model_core.errors import MAX_PROBLEMS, InvalidInput, Problem
 from model_core.values.names import did_you_mean, safe_field
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
+_ERRORS_LENGTH = 200_000  # as JSON: more than MAX_PROBLEMS of them take
+_UNREADABLE = {"type": "too_long", "loc": (), "msg": "A name in it is far too long"}
 # Pydantic's own words for these quote the input, or speak of Python.
 _MESSAGES = {
     "union_tag_invalid": "Unknown kind of entry",
@@ -27,14 +30,21 @@ def parse_json(schema: type[Schema], text: bytes, code: str = "invalid_request")
     try:
         return schema.model_validate_json(text.removeprefix(BOM_UTF8))
     except ValidationError as error:
-        raise as_invalid_input(error.errors(include_input=False), code, schema) from None
+        raise as_invalid_input(_first_errors(error), code, schema) from None
 
 
 def parse_object(schema: type[Schema], data: object, code: str = "invalid_request") -> Schema:
     try:
         return schema.model_validate(data)
     except ValidationError as error:
-        raise as_invalid_input(error.errors(include_input=False), code, schema) from None
+        raise as_invalid_input(_first_errors(error), code, schema) from None
+
+
+def _first_errors(error: ValidationError) -> list[Any]:
+    """`errors()` would build an object for each, and one request can have thousands."""
+    text = error.json(include_url=False, include_context=False, include_input=False)
+    errors: list[Any] = from_json(text[:_ERRORS_LENGTH], allow_partial=True)
+    return errors if len(text) <= _ERRORS_LENGTH else errors[:-1] or [_UNREADABLE]
 
 
 def as_invalid_input(
@@ -44,7 +54,7 @@ def as_invalid_input(
     messages: dict[tuple[str, int | None], list[str]] = {}  # a union fails once per member
     previous: tuple[str | int, ...] = ()
     for error in errors:
-        location = error["loc"]
+        location = tuple(error["loc"])
         if error["type"] == "too_short" and previous[: len(location)] == location:
             continue  # a list whose entries failed, since only the valid ones are counted
         previous = location

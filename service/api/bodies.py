@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic
@@ -17,7 +17,7 @@ from model_core.model.parsing import Schema, parse_json, parse_object
 from service.api.context import services_of
 from service.api.forms import read_form
 from service.api.packing import unpacked
-from service.api.spooling import spool
+from service.api.spooling import in_thread, spool
 from service.errors import TooLarge
 from service.ingest.json_body import LIGHT_BYTES, Body, json_object, options_in, require_light
 from service.jobs.sources import Source
@@ -35,15 +35,8 @@ async def read_json(request: Request, schema: type[Schema]) -> Schema:
     return parse_json(schema, text)
 
 
-@asynccontextmanager
-async def new_upload(request: Request) -> AsyncIterator[Upload]:
-    uploads = services_of(request).uploads
-    with uploads.new() as upload:
-        try:
-            yield upload
-        finally:
-            if not upload.is_kept:  # deleting a large file takes tens of milliseconds
-                await asyncio.to_thread(uploads.erase, upload.id)
+def new_upload(request: Request) -> AbstractAsyncContextManager[Upload]:
+    return in_thread(services_of(request).uploads.new)
 
 
 @asynccontextmanager
@@ -83,7 +76,7 @@ async def received_table(
             boundary = parameters.get(b"boundary", b"")
             fields = _form_options(await read_form(chunks, boundary, upload.path))
         else:
-            await _save(_chunks(request, _table_limit(request)), upload.path, [])
+            await _save(_chunks(request, _table_limit(request)), upload.path)
             fields = await json_options(services.analyses, upload.path)
         options = parse_object(schema, with_query(fields, from_query))
         yield Received(upload, Source(upload.path, is_file), options)
@@ -98,11 +91,9 @@ def _table_limit(request: Request) -> int:
     return min(services_of(request).settings.max_upload_bytes, _JSON_TABLE_BYTES)
 
 
-async def _save(chunks: AsyncIterator[bytes], path: Path, start: list[bytes]) -> None:
-    with path.open("wb") as file:
-        file.writelines(start)
-        start.clear()
-        await spool(chunks, file.write)
+async def _save(chunks: AsyncIterator[bytes], path: Path, start: list[bytes] | None = None) -> None:
+    async with in_thread(lambda: path.open("wb")) as file:
+        await spool(chunks, file.write, start)
 
 
 def with_query(fields: dict[str, Any], query: dict[str, object]) -> dict[str, Any]:

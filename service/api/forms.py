@@ -9,7 +9,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
 from model_core.errors import InvalidInput
-from service.api.spooling import spool
+from service.api.spooling import in_thread, spool
 from service.ingest.json_body import LIGHT_BYTES
 
 _MOST_FIELDS = 50
@@ -17,7 +17,7 @@ _MOST_FIELDS = 50
 
 async def read_form(chunks: AsyncIterator[bytes], boundary: bytes, path: Path) -> dict[str, str]:
     """Write the part named `file` to `path`, and return the other fields that are not empty."""
-    with path.open("wb") as file:
+    async with in_thread(lambda: path.open("wb")) as file:
         form = _Form(file)
         try:
             parser = MultipartParser(

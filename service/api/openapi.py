@@ -46,7 +46,9 @@ def table_body(
         name = options.__name__.replace("Request", "Rows")
         schema = create_model(name, __base__=options, rows=rows)
         as_json = json_body(schema, example=example)["requestBody"]["content"]
-    return _body({**as_json, "multipart/form-data": {"schema": form}})
+    # Swagger UI would join a typed list with commas, which a value may hold too.
+    lists = {name: {"contentType": "application/json"} for name in fields.keys() & {"positive"}}
+    return _body({**as_json, "multipart/form-data": {"schema": form, "encoding": lists}})
 
 
 def _body(content: dict[str, Any]) -> dict[str, Any]:

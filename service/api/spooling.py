@@ -3,13 +3,29 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, asynccontextmanager
+from typing import TypeVar
+
+T = TypeVar("T")
 
 _BUFFER_BYTES = 1 << 20
-_threads = ThreadPoolExecutor(2, "spool")
+_threads = ThreadPoolExecutor(4, "spool")
 
 
-async def spool(chunks: AsyncIterator[bytes], write: Callable[[bytes], object]) -> None:
-    """Write each chunk in order. One buffer is written while the next arrives."""
+@asynccontextmanager
+async def in_thread(opener: Callable[[], AbstractContextManager[T]]) -> AsyncIterator[T]:
+    """Creating, closing or deleting a file can wait tens of milliseconds for the disk."""
+    loop, stack = asyncio.get_running_loop(), ExitStack()
+    try:
+        yield await loop.run_in_executor(_threads, lambda: stack.enter_context(opener()))
+    finally:
+        await loop.run_in_executor(_threads, stack.close)
+
+
+async def spool(
+    chunks: AsyncIterator[bytes], write: Callable[[bytes], object], start: list[bytes] | None = None
+) -> None:
+    """Write `start` and then each chunk. One buffer is written while the next arrives."""
 
     def write_all(buffer: list[bytes]) -> None:
         for chunk in buffer:
@@ -17,8 +33,8 @@ async def spool(chunks: AsyncIterator[bytes], write: Callable[[bytes], object]) 
         buffer.clear()
 
     loop = asyncio.get_running_loop()
-    buffer: list[bytes] = []
-    size = 0
+    buffer = start or []
+    size = sum(map(len, buffer))
     writing: asyncio.Future[None] | None = None
     try:
         async for chunk in chunks:

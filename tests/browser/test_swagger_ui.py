@@ -61,7 +61,6 @@ def test_a_list_typed_into_positive(try_out, typed):
     operation.locator("tr[data-property-name=positive] input[type=text]").fill(typed)
     operation.locator("tr[data-property-name=target] input[type=text]").click()
     status, model = execute(operation)
-    print(operation.locator(".curl-command").inner_text(), model)
     assert (status, model["data"]["events"]) == (201, 40)
 
 

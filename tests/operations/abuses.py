@@ -111,8 +111,8 @@ def ten_million_rows(site):
     assert site.api.delete(path).status_code == 204
 
 
-def half_sent_requests(site):
-    body = b"Content-Length: 1048576\r\n\r\n" + b" " * 1_000_000
+def half_sent_requests(site, body_bytes=1000):
+    body = b"Content-Length: 1048576\r\n\r\n" + b" " * body_bytes
     starts = [b"", b"GET /health HTTP/1.1\r\nHost"]
     starts += [b"POST %s HTTP/1.1\r\n" % path + KEY + body for path in (b"/train", b"/predict")]
     with ExitStack() as stack:
@@ -122,6 +122,10 @@ def half_sent_requests(site):
         with site.server.client(ADMIN_KEY) as newcomer:
             ok(predict(newcomer))
             ok(train(newcomer, "beside-the-stalled"), 201)
+
+
+def half_sent_megabytes(site):
+    half_sent_requests(site, 1_000_000)
 
 
 def packed_gigabyte(site):
@@ -162,6 +166,7 @@ ABUSES = [
     half_a_million_rows_of_a_hundred_classes,
     ten_million_rows,
     half_sent_requests,
+    half_sent_megabytes,
     packed_gigabyte,
     file_of_false_boundaries,
     six_monitoring_calls,
