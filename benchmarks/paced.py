@@ -3,14 +3,16 @@
 import asyncio
 import multiprocessing
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 from benchmarks.serving import compact
 from service.demo import PATIENT
 from tests.harness import ADMIN_KEY
 
 RATE = 500
+POOL = 100  # connections that are open from the start
 BODY = compact({"model": "heart", "features": PATIENT})
 _HEAD = f"POST /predict HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {ADMIN_KEY}\r\n"
 _REQUEST = f"{_HEAD}Content-Length: {len(BODY)}\r\n\r\n".encode() + BODY
@@ -36,10 +38,11 @@ def _run(port, begun, done):
 
 async def _stream(port, begun, done):
     """Timed from when each was due. One that finds no free connection opens another."""
-    latencies, idle = defaultdict(list), []
+    connect = partial(asyncio.open_connection, "127.0.0.1", port)
+    latencies, idle = defaultdict(list), deque([await connect() for _ in range(POOL)])
 
     async def predict(due):
-        reader, writer = idle.pop() if idle else await asyncio.open_connection("127.0.0.1", port)
+        reader, writer = idle.popleft() if idle else await connect()
         writer.write(_REQUEST)
         head = await reader.readuntil(b"\r\n\r\n")
         await reader.readexactly(int(head.split(b"content-length: ")[1].split(b"\r")[0]))

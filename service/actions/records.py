@@ -121,17 +121,14 @@ def erase(database: Database, prediction_id: str, index: int | None, by: str) ->
 
 
 def _erase_entry(connection: Connection, identity: str) -> None:
-    predictions.delete(connection, identity)
+    predictions.empty(connection, identity)
     outcomes.delete(connection, identity)
 
 
 def _erase_row(connection: Connection, identity: str, row: int) -> None:
     predictions.lock(connection, [identity])
     for entry in predictions.get_many(connection, [identity], inputs=True).values():
-        if (rest := entry.without(row)).scored or rest.is_batch:
-            predictions.replace(connection, rest)
-        else:
-            predictions.delete(connection, identity)
+        predictions.replace(connection, entry.without(row))
     outcomes.delete(connection, identity, position=row)
 
 

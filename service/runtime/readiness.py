@@ -3,17 +3,14 @@
 import asyncio
 import shutil
 import time
-from secrets import token_hex
 
 from service.errors import storage_unavailable
-from service.store import predictions
 from service.store.backend import silent
 from service.store.database import Database
-from service.store.predictions import Entry
+from service.store.probe import probe_writes
 from service.threads import OwnThread
 
 _LEAST_FREE_BYTES = 1 << 20
-_PROBE_BYTES = 1 << 16
 _PAUSE_SECONDS = 0.05
 
 
@@ -37,10 +34,6 @@ class Readiness:
         await self._thread.run(self._write)
 
     def _write(self) -> None:
-        # Only a real write meets a disk quota, or a lock on this table.
-        entry = Entry(token_hex(8), 0, 0, "", "", 0, 0, True, 0, "", bytes(_PROBE_BYTES), b"")
-        with self._database.writing() as connection:
-            predictions.insert(connection, [entry])
-            predictions.delete(connection, entry.id)
+        self._database.write(probe_writes)
         if shutil.disk_usage(self._database.folder).free < _LEAST_FREE_BYTES:
             raise storage_unavailable("The data folder's disk is full.")

@@ -124,7 +124,8 @@ def get_many(
     connection: Connection, ids: Collection[str], *, inputs: bool = False
 ) -> dict[str, Entry]:
     query = select(*(c if inputs or c.name != "inputs" else null() for c in predictions.c))
-    return {row[0]: Entry(*row) for row in in_slices(connection, query, predictions.c.id, ids)}
+    found = in_slices(connection, query, predictions.c.id, ids)
+    return {row.id: Entry(*row) for row in found if row.labels}
 
 
 def lock(connection: Connection, ids: Collection[str]) -> int:
@@ -137,8 +138,10 @@ def replace(connection: Connection, entry: Entry) -> None:
     insert_tuples(connection, predictions, [entry], replace=True)
 
 
-def delete(connection: Connection, identity: str) -> None:
-    connection.execute(predictions.delete().filter_by(id=identity))
+def empty(connection: Connection, identity: str) -> None:
+    """A deletion makes SQLite move the rows nearby, which can leave stray copies of them."""
+    nothing = {"scored": 0, "probabilities": b"", "labels": b"", "inputs": None}
+    connection.execute(predictions.update().filter_by(id=identity).values(nothing))
 
 
 def delete_some_before(connection: Connection, moment: float) -> int | None:
