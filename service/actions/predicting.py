@@ -26,6 +26,8 @@ T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
 _FULL_ROUND = 32
+_TINY_BATCH_BYTES = 4096
+_PAUSE_SECONDS = 0.002
 _Group = tuple[ServedModel, Caller, float | None]  # the last is the threshold
 _Waiting = tuple[PredictRequest, asyncio.Future[Answer]]
 
@@ -37,6 +39,7 @@ class Predicting:
         self._tally = tally
         self._scoring = scoring
         self._waiting: defaultdict[_Group, list[_Waiting]] = defaultdict(list)
+        self._turn = asyncio.Lock()
         self._answering: asyncio.Task[None] | None = None
 
     async def one(self, request: PredictRequest, caller: Caller) -> Answer:
@@ -54,6 +57,7 @@ class Predicting:
         """From a `BatchRequest` to a `BatchPrediction`, as JSON. None if it needs a worker."""
         if (values := most_values(body)) > LIGHT_VALUES:
             return None
+        await self._take_turn(body)
         batch = read_batch(body)
         served = await self._catalog.model(batch.options.model, batch.options.version)
         if values // len(served.model.inputs) > served.light_rows:
@@ -66,6 +70,7 @@ class Predicting:
         self, served: ServedModel, body: bytes, json_length: str | None, caller: Caller
     ) -> TensorReply | None:
         """As `light_batch`, from an `InferRequest` to an `InferReply`."""
+        await self._take_turn(body)
         if (read := read_if_light(body, json_length, served.light_rows)) is None:
             return None
         scored, reply = answer_tensors(served, read, caller)
@@ -82,6 +87,12 @@ class Predicting:
         scored, result = await self._scoring.run(task, served, *arguments)
         await self._keep(served, scored)
         return scored, result
+
+    async def _take_turn(self, body: bytes) -> None:
+        """Batches go one by one, with a pause between them for any single predictions."""
+        if len(body) > _TINY_BATCH_BYTES:
+            async with self._turn:
+                await asyncio.sleep(_PAUSE_SECONDS if self._answering else 0)
 
     async def _keep(self, served: ServedModel, scored: Scored) -> None:
         for entries in scored.commits():

@@ -1,12 +1,16 @@
 """Putting predictions on the disk before they are answered. Whoever is waiting shares one sync."""
 
 import asyncio
+from contextlib import suppress
 
+from service.errors import Unavailable
 from service.store import schema
 from service.store.backend import silent
 from service.store.database import Database
 from service.store.predictions import Entry
 from service.threads import OwnThread
+
+_LARGE_BYTES = 1 << 20
 
 
 class Recorder:
@@ -29,4 +33,11 @@ class Recorder:
                 await previous  # its failure is ours too, so nobody waits out two deadlines
         finally:
             entries, self._entries, self._next = self._entries, [], None
-        await self._thread.run(self._database.append, schema.predictions, entries)
+        await self._thread.run(self._write, entries)
+
+    def _write(self, entries: list[Entry]) -> None:
+        self._database.append(schema.predictions, entries)
+        # Or the parts of a large batch would pile up into one long checkpoint.
+        if sum(len(e.probabilities) + len(e.inputs or "") for e in entries) > _LARGE_BYTES:
+            with suppress(Unavailable):
+                self._database.checkpoint()

@@ -9,7 +9,7 @@ import fcntl
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ LOG_NAME = f"{FILE_NAME}-wal"
 INDEX_NAME = f"{FILE_NAME}-shm"
 _POLL_SECONDS = 0.0005
 _CHECKPOINT_PATIENCE = Patience(0.02, 1)  # writers wait for as long as a checkpoint does
+_NO_PATIENCE = Patience(0, 0)
 _SETTINGS = """
     PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA secure_delete=ON;
     PRAGMA wal_autocheckpoint=0; PRAGMA journal_size_limit=64000000
@@ -58,8 +59,7 @@ class SQLite(Backend):
         return connection
 
     def cause(self, error: BaseException | None) -> str:
-        primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        return _CAUSES.get(primary_code, "The database file cannot be used.")
+        return _CAUSES.get(_primary_code(error), "The database file cannot be used.")
 
     @contextmanager
     def transaction(
@@ -76,14 +76,11 @@ class SQLite(Backend):
         self._check_file()
         if self._appender is None or self._appender[0] != self._inode:
             self._close_appender()
-            self._appender = self._inode, self.connect(patience)
+            self._appender = self._inode, self.connect(_NO_PATIENCE)
         connection = self._appender[1]
-        with (
-            _folder_lock(connection, fcntl.LOCK_SH, patience.for_locks),
-            driver_of(connection) as driver,
-        ):
-            if len(rows) > 1:
-                driver.execute("BEGIN IMMEDIATE")
+        driver = driver_of(connection)
+        with _folder_lock(connection, fcntl.LOCK_SH, patience.for_locks), driver:
+            _poll(patience.for_locks, _try_begin, driver)
             driver.executemany(statement, rows)
         self._check_file()
 
@@ -92,7 +89,7 @@ class SQLite(Backend):
         with (
             self.connect(_CHECKPOINT_PATIENCE) as connection,
             suppress(TimeoutError),
-            _folder_lock(connection, fcntl.LOCK_EX, 1),
+            _folder_lock(connection, fcntl.LOCK_EX, _CHECKPOINT_PATIENCE.for_locks),
         ):
             mode = "TRUNCATE" if erase else "PASSIVE"
             return not connection.exec_driver_sql(f"PRAGMA wal_checkpoint({mode})").scalar()
@@ -130,12 +127,30 @@ class SQLite(Backend):
 
 @contextmanager
 def _folder_lock(connection: Connection, mode: int, seconds: float) -> Iterator[None]:
-    folder, deadline = connection.info["folder"], time.monotonic() + seconds
-    while not try_lock(folder, mode):  # a blocking `flock` has no timeout
-        if time.monotonic() > deadline:
-            raise TimeoutError
-        time.sleep(_POLL_SECONDS)
+    _poll(seconds, try_lock, folder := connection.info["folder"], mode)
     try:
         yield
     finally:
         fcntl.flock(folder, fcntl.LOCK_UN)
+
+
+def _try_begin(driver: sqlite3.Connection) -> bool:
+    try:
+        driver.execute("BEGIN IMMEDIATE")
+    except sqlite3.OperationalError as error:
+        if _primary_code(error) != sqlite3.SQLITE_BUSY:
+            raise
+    return driver.in_transaction
+
+
+def _poll(seconds: float, attempt: Callable[..., bool], *arguments: object) -> None:
+    """A blocking `flock` has no timeout, and SQLite's own wait sleeps up to 100 ms at a time."""
+    deadline = time.monotonic() + seconds
+    while not attempt(*arguments):
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        time.sleep(_POLL_SECONDS)
+
+
+def _primary_code(error: BaseException | None) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
