@@ -78,7 +78,7 @@ services:
     networks: [backend]
     volumes:
       - postgres:/var/lib/postgresql/data
-      - backups:/backups
+      - postgres-backups:/backups
       - ./deploy/postgres-user.sql:/docker-entrypoint-initdb.d/user.sql:ro
 
   # Holds only the ids of jobs, which are sent again if it loses them.
@@ -101,3 +101,4 @@ volumes:
   backups:
   data:
   postgres:
+  postgres-backups:
