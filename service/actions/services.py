@@ -12,7 +12,6 @@ from service.actions.records import expire_some
 from service.actions.training import Training
 from service.actions.views import model_json
 from service.errors import Unavailable
-from service.ingest.json_body import LIGHT_BYTES
 from service.jobs.dispatch import CeleryDispatcher, Dispatcher, LocalDispatcher
 from service.jobs.workers import Workers
 from service.runtime.catalog import Catalog
@@ -33,9 +32,11 @@ class Services:
         self.settings = settings
         self.database = Database(settings)
         self.uploads = Uploads(self.database)
-        self._workers = Workers()
-        self.scoring, self.analyses = Lane(self._workers), Lane(self._workers)
-        self.catalog = Catalog(settings, self.database, self.scoring)
+        self._workers = Workers("service.actions.services", "service.actions.monitoring")
+        self.scoring = Lane(self._workers)  # large batches and files
+        self.analyses = Lane(self._workers)  # what may take minutes
+        self.brief = Lane(self._workers)  # what takes seconds at most
+        self.catalog = Catalog(settings, self.database, self._workers)
         self.tally = Tally(self.database)
         self._dispatcher: Dispatcher = (
             CeleryDispatcher(settings, self.database)
@@ -52,8 +53,8 @@ class Services:
         """`ModelView`, as JSON."""
         await self.catalog.refresh()
         found = await self.catalog.version(name, version)
-        return await self.analyses.run(
-            model_json, self.database, found, reader.sees_data, is_light=found.size <= LIGHT_BYTES
+        return await self.brief.run(
+            model_json, self.database, found, reader.sees_data, is_light=found.is_light
         )
 
     async def check_ready(self, *, for_jobs: bool) -> None:

@@ -57,7 +57,7 @@ def enqueue(
     database: Database, upload: Upload, job: Job, instead: Callable[[Connection], T | None]
 ) -> Job | T:
     """Queue the job, unless `instead` finds something. No other job is queued while it looks."""
-    with database.writing() as connection:
+    with (database.patient() if job.is_large else database).writing() as connection:
         Uploads(database).copy_for_other_machines(connection, upload)
         lock_catalog(connection)
         if found := instead(connection):

@@ -23,9 +23,8 @@ def version_summary(found: Version) -> VersionSummary:
 def model_json(database: Database, found: Version, is_exact: bool) -> str:
     """`ModelView`. Unless it `is_exact`, it has no small count and no patient's extreme value."""
     model = models.load(database, found)
-    return _model_view(
-        found, model if is_exact else Concealer().model(model), is_exact
-    ).model_dump_json()
+    shown = model if is_exact else Concealer().model(model)
+    return _model_view(found, shown, is_exact).model_dump_json()
 
 
 def _model_view(found: Version, model: Model, is_exact: bool) -> ModelView:
@@ -51,12 +50,10 @@ def _model_view(found: Version, model: Model, is_exact: bool) -> ModelView:
 
 
 def _input_view(spec: Input, is_exact: bool) -> InputView:
-    allowed, seen = stated_range(spec), stated_training_range(spec)
-    if is_exact:
-        allowed, seen = (
-            allowed_range(spec),
-            (spec.observed.min, spec.observed.max) if spec.observed else None,
-        )
+    allowed = allowed_range(spec) if is_exact else stated_range(spec)
+    seen = stated_training_range(spec)
+    if is_exact and spec.observed:
+        seen = spec.observed.min, spec.observed.max
     low, high = (None if abs(end) == LARGEST_VALUE else end for end in allowed)
     return InputView(
         **spec.model_dump(

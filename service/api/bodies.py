@@ -77,7 +77,7 @@ async def received_table(
             fields = _form_options(await read_form(chunks, boundary, upload.path))
         else:
             await _save(_chunks(request, _table_limit(request)), upload.path)
-            fields = await json_options(services.analyses, upload.path)
+            fields = await json_options(services.brief, upload.path)
         options = parse_object(schema, with_query(fields, from_query))
         yield Received(upload, Source(upload.path, is_file), options)
 

@@ -25,18 +25,10 @@ from service.store import models
 from service.store.database import Database
 from service.store.models import Version
 
-_MODULES = (
-    "model_core.library",
-    "service.ingest.reader",
-    "service.jobs.run",
-    "service.actions.evidence",
-    "service.actions.monitoring",
-)
 
-
-def warm_up() -> None:
+def warm_up(*modules: str) -> None:
     """Pay for the imports before a user is waiting."""
-    for module in _MODULES:
+    for module in ("model_core.library", "service.ingest.reader", "service.jobs.run", *modules):
         import_module(module)
     thread_count()
     # Collecting all these modules takes 40 ms, which predictions wait for if SQLite is locked.

@@ -52,7 +52,8 @@ class _Worker:
 
 
 class Workers:
-    def __init__(self) -> None:
+    def __init__(self, *warm_modules: str) -> None:
+        self._warm_modules = warm_modules
         self._idle: list[_Worker] = []
         self._busy: set[_Worker] = set()
         self._reaper = ThreadPoolExecutor(1, "reaper")
@@ -89,7 +90,7 @@ class Workers:
                 self._retire(worker)
         if not self._idle and not self._busy:
             self._idle.append(_Worker())
-            self._idle[0].pool.submit(warm_up)
+            self._idle[0].pool.submit(warm_up, *self._warm_modules)
 
     def stop(self) -> None:
         for worker in (*self._idle, *self._busy):

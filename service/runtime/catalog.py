@@ -8,8 +8,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from service.errors import Unauthenticated
-from service.ingest.json_body import LIGHT_BYTES
 from service.jobs import tasks
+from service.jobs.workers import Workers
 from service.runtime.lanes import Lane
 from service.scoring.served import ServedModel
 from service.settings import Settings
@@ -42,9 +42,9 @@ class _Snapshot:
 
 
 class Catalog:
-    def __init__(self, settings: Settings, database: Database, scoring: Lane) -> None:
+    def __init__(self, settings: Settings, database: Database, workers: Workers) -> None:
         self._database = database
-        self._scoring = scoring
+        self._large_loader = Lane(workers)
         self._thread, self._loader = OwnThread("catalog", silent), OwnThread("loader", silent)
         self._fixed_keys = []
         if settings.admin_key is not None:
@@ -125,7 +125,7 @@ class Catalog:
         )
 
     async def _load(self, identity: _Identity, found: Version) -> ServedModel:
-        run = self._loader.run if found.size <= LIGHT_BYTES else self._scoring.run
+        run = self._loader.run if found.is_light else self._large_loader.run
         model = await run(tasks.model_for_scoring, self._database, found)
         served = await self._loader.run(ServedModel, found.name, found.version, model)
         self._loaded[identity] = _Loaded(served, found.size)

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from service.errors import Unavailable
-from service.store import schema
+from service.store import predictions
 from service.store.backend import silent
 from service.store.database import Database
 from service.store.predictions import Entry
@@ -36,7 +36,7 @@ class Recorder:
         await self._thread.run(self._write, entries)
 
     def _write(self, entries: list[Entry]) -> None:
-        self._database.append(schema.predictions, entries)
+        predictions.append(self._database, entries)
         # Or the parts of a large batch would pile up into one long checkpoint.
         if sum(len(e.probabilities) + len(e.inputs or "") for e in entries) > _LARGE_BYTES:
             with suppress(Unavailable):

@@ -96,13 +96,12 @@ class Database:
 
     def erase_deleted(self) -> None:
         """Take what was deleted out of the files: now, or as soon as no reader is in the way."""
-        self._must_erase.set()
         deadline = time.monotonic() + _ERASE_SECONDS
-        while not self.checkpoint() and time.monotonic() < deadline:
+        while not self.checkpoint(erase=True) and time.monotonic() < deadline:
             time.sleep(0.1)
 
-    def checkpoint(self) -> bool:
-        erase, is_done = self._must_erase.is_set(), False
+    def checkpoint(self, *, erase: bool = False) -> bool:
+        erase, is_done = erase or self._must_erase.is_set(), False
         if erase:
             self._must_erase.clear()
         try:

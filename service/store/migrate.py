@@ -20,7 +20,8 @@ _MARKER_TEXT = "This folder has had a database, so riskserve will not start a ne
 def migrate(database: Database) -> None:
     folder, file = database.folder, database.file
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    was_used = any((folder / name).exists() for name in (_MARKER, ADMIN_KEY_FILE, FOLDER_NAME))
+    traces = (folder / name for name in (_MARKER, ADMIN_KEY_FILE, FOLDER_NAME))
+    was_used = any(trace.exists() and not trace.is_mount() for trace in traces)
     if file and not (file.exists() and file.stat().st_size):
         if was_used or (folder / LOG_NAME).exists():  # which SQLite would delete
             raise _lost(folder)

@@ -15,6 +15,7 @@ from service.store.database import Database, change_catalog, insert_tuples
 from service.store.schema import models, versions
 
 Origin = Literal["train", "import", "recalibrate"]
+_LIGHT_BYTES = 4 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,11 @@ class Version:
     created_at: float
     summary: dict[str, Any]
     size: int  # of its model file, in bytes
+
+    @property
+    def is_light(self) -> bool:
+        """Whether the web process can read it without a long pause."""
+        return self.size <= _LIGHT_BYTES
 
 
 @dataclass(frozen=True, slots=True)

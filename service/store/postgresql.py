@@ -1,10 +1,10 @@
 """PostgreSQL. No state outlives a transaction, so that it works behind PgBouncer."""
 
+import time
 from contextlib import AbstractContextManager
 from typing import Any
 
 import psycopg
-from psycopg.pq import ConnStatus
 from sqlalchemy import Connection, event, exc, make_url
 
 from model_core.errors import InvalidInput
@@ -21,6 +21,7 @@ from service.store.backend import (
 _CONNECT_SECONDS = 3
 _SETTINGS = """
     SELECT set_config('lock_timeout', %s, true),
+        set_config('idle_in_transaction_session_timeout', %s, true),
         CASE WHEN current_setting('synchronous_commit') = 'off'
         THEN set_config('synchronous_commit', 'on', true) END
 """
@@ -43,10 +44,11 @@ class _Connection(psycopg.Connection[Any]):
     patience: float = _CONNECT_SECONDS
 
     def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
+        started, timeout = time.monotonic(), timeout or self.patience
         try:
-            return super().wait(gen, interval, timeout or self.patience)
+            return super().wait(gen, interval, timeout)
         except psycopg.OperationalError as error:
-            if error.sqlstate or self.pgconn.status == ConnStatus.BAD:
+            if error.sqlstate or time.monotonic() - started < timeout:
                 raise
             self.pgconn.finish()
             raise _NoAnswer from None
@@ -67,6 +69,7 @@ class PostgreSQL(Backend):
             address.set(drivername="postgresql+psycopg"),
             connect_args={
                 "connect_timeout": _CONNECT_SECONDS,
+                "tcp_user_timeout": 10_000,
                 "client_encoding": "utf8",
                 "prepare_threshold": None,
             },
@@ -97,7 +100,9 @@ class PostgreSQL(Backend):
         connection = self.engine.connect()
         try:
             driver_of(connection).patience = patience.for_answers
-            connection.exec_driver_sql(_SETTINGS, (f"{patience.for_locks}s",))
+            # The second frees the locks of a replica that has frozen in a transaction.
+            waits = f"{patience.for_locks}s", f"{10 * patience.for_answers}s"
+            connection.exec_driver_sql(_SETTINGS, waits)
         except BaseException:
             connection.close()
             raise

@@ -14,7 +14,7 @@ import orjson
 from sqlalchemy import Connection, null, select
 
 from model_core.arrays import Floats
-from service.store.database import in_slices, insert_tuples
+from service.store.database import Database, in_slices, insert_tuples
 from service.store.schema import SECONDS_PER_DAY, input_counts, outcomes, predictions
 
 PROBABILITY_TYPE = "<f8"
@@ -116,8 +116,8 @@ def _id_prefix(moment: float) -> str:
     return f"{int(max(moment, 0) * 1000):012x}"
 
 
-def insert(connection: Connection, entries: Sequence[Entry]) -> None:
-    insert_tuples(connection, predictions, entries)
+def append(database: Database, entries: Sequence[Entry]) -> None:
+    database.append(predictions, entries)
 
 
 def get_many(

@@ -11,6 +11,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +66,10 @@ class SQLite(Backend):
     def transaction(
         self, connection: Connection, patience: Patience, *, is_one_statement: bool = False
     ) -> Iterator[None]:
-        with _folder_lock(connection, fcntl.LOCK_SH, patience.for_locks), connection.begin():
+        with (
+            _locked(connection.info["folder"], patience.for_locks, _try_shared),
+            connection.begin(),
+        ):
             if not is_one_statement:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield
@@ -78,9 +82,8 @@ class SQLite(Backend):
             self._close_appender()
             self._appender = self._inode, self.connect(_NO_PATIENCE)
         connection = self._appender[1]
-        driver = driver_of(connection)
-        with _folder_lock(connection, fcntl.LOCK_SH, patience.for_locks), driver:
-            _poll(patience.for_locks, _try_begin, driver)
+        driver, folder = driver_of(connection), connection.info["folder"]
+        with _locked(folder, patience.for_locks, partial(_try_begin, driver)), driver:
             driver.executemany(statement, rows)
         self._check_file()
 
@@ -89,7 +92,7 @@ class SQLite(Backend):
         with (
             self.connect(_CHECKPOINT_PATIENCE) as connection,
             suppress(TimeoutError),
-            _folder_lock(connection, fcntl.LOCK_EX, _CHECKPOINT_PATIENCE.for_locks),
+            _locked(connection.info["folder"], _CHECKPOINT_PATIENCE.for_locks, try_lock),
         ):
             mode = "TRUNCATE" if erase else "PASSIVE"
             return not connection.exec_driver_sql(f"PRAGMA wal_checkpoint({mode})").scalar()
@@ -126,30 +129,32 @@ class SQLite(Backend):
 
 
 @contextmanager
-def _folder_lock(connection: Connection, mode: int, seconds: float) -> Iterator[None]:
-    _poll(seconds, try_lock, folder := connection.info["folder"], mode)
+def _locked(folder: int, seconds: float, attempt: Callable[[int], bool]) -> Iterator[None]:
+    """By polling: `flock` has no timeout, and SQLite's own wait sleeps up to 100 ms at a time."""
+    deadline = time.monotonic() + seconds
     try:
+        while not attempt(folder):
+            fcntl.flock(folder, fcntl.LOCK_UN)  # or waiting writers would starve the checkpoint
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            time.sleep(_POLL_SECONDS)
         yield
     finally:
         fcntl.flock(folder, fcntl.LOCK_UN)
 
 
-def _try_begin(driver: sqlite3.Connection) -> bool:
+def _try_shared(folder: int) -> bool:
+    return try_lock(folder, fcntl.LOCK_SH)
+
+
+def _try_begin(driver: sqlite3.Connection, folder: int) -> bool:
     try:
-        driver.execute("BEGIN IMMEDIATE")
+        if _try_shared(folder):
+            driver.execute("BEGIN IMMEDIATE")
     except sqlite3.OperationalError as error:
         if _primary_code(error) != sqlite3.SQLITE_BUSY:
             raise
     return driver.in_transaction
-
-
-def _poll(seconds: float, attempt: Callable[..., bool], *arguments: object) -> None:
-    """A blocking `flock` has no timeout, and SQLite's own wait sleeps up to 100 ms at a time."""
-    deadline = time.monotonic() + seconds
-    while not attempt(*arguments):
-        if time.monotonic() > deadline:
-            raise TimeoutError
-        time.sleep(_POLL_SECONDS)
 
 
 def _primary_code(error: BaseException | None) -> int:

@@ -56,7 +56,7 @@ def test_analyses_that_never_end_hold_up_no_prediction_of_any_size(launch):
         try:
             for count in (1, 2):  # the warm worker, and then a new one that is still starting
                 if count == 2:
-                    stuck = [pool.submit(server.api.get, "/models/heart/report") for _ in "ab"]
+                    stuck = [pool.submit(server.api.get, "/models/heart/monitoring") for _ in "ab"]
                 eventually(lambda count=count: len(children(server)) == count)
                 for pid in children(server):
                     os.kill(pid, signal.SIGSTOP)

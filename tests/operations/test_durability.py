@@ -6,14 +6,16 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import pytest
 
+from service.demo import PATIENT
 from tests.calls import ok
-from tests.harness import COMMAND, Server
+from tests.harness import ADMIN_KEY, COMMAND, Server, eventually
 from tests.operations.sites import predict
 
 
@@ -164,3 +166,24 @@ def test_restoring_from_a_read_only_folder(launch, tmp_path):
     subprocess.run([*as_a_user, COMMAND, "restore", backup], env=new.env, check=True)
     with new:
         ok(predict(new.api))
+
+
+def test_web_processes_that_never_pause_leave_room_for_checkpoints(launch):
+    server, done = launch("--demo", "--workers", "2", store_inputs=True), threading.Event()
+
+    def keep_predicting():
+        with server.client(ADMIN_KEY) as client:
+            while not done.is_set():
+                ok(predict(client))
+
+    with ThreadPoolExecutor(8) as pool:
+        load = [pool.submit(keep_predicting) for _ in range(8)]
+        try:
+            identity = ok(predict(server.api, features=PATIENT | {"cholesterol": 266.260408}))["id"]
+            assert server.api.delete(f"/predictions/{identity}").status_code == 204
+            files = list(server.data_dir.glob("riskserve.db*"))
+            eventually(lambda: all(b"266.260408" not in file.read_bytes() for file in files), 10)
+        finally:
+            done.set()
+    for client in load:
+        client.result()

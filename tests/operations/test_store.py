@@ -104,7 +104,7 @@ def test_retention_deletes_old_predictions_with_their_outcomes(database):
     now = time.time()
     old = [entry_at(now - 3 * SECONDS_PER_DAY + second) for second in range(2500)]
     new = entry_at(now)
-    database.write(predictions.insert, [*old, new])
+    predictions.append(database, [*old, new])
     outcome = (0, 1, now, "model", 1, 0, 0.5, True, "key")
     database.write(outcomes.save, [outcomes.Row(entry.id, *outcome) for entry in (old[-1], new)])
 

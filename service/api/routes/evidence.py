@@ -29,7 +29,7 @@ async def read_report(request: Request, name: Name, version: VersionQuery = None
     """One offline, printable page for a clinician."""
     services = services_of(request)
     found = await services.catalog.version(name, version)
-    page = await services.analyses.run(evidence.report, services.database, found)
+    page = await services.brief.run(evidence.report, services.database, found)
     return HTMLResponse(page, headers=_REPORT_HEADERS)
 
 

@@ -133,9 +133,7 @@ async def read_prediction(
     found = await asyncio.to_thread(services.database.read, records.existing, id)
     arguments = services.database, id, key_of(request), offset, limit
     are_few = min(found.entry.rows, limit) <= _FEW_ROWS
-    return json_reply(
-        await services.analyses.run(records.record_json, *arguments, is_light=are_few)
-    )
+    return json_reply(await services.brief.run(records.record_json, *arguments, is_light=are_few))
 
 
 @routes.delete("/predictions/{id}", "admin", status_code=204)
@@ -155,7 +153,7 @@ async def record_outcomes(request: Request) -> OutcomesRecorded:
     services, by = services_of(request), key_of(request).id
     async with bodies.received_json(request, _OUTCOMES_BODY_BYTES) as body:
         are_few = isinstance(body, bytes) and len(body) <= _FEW_OUTCOMES_BYTES
-        recorded = await services.analyses.run(
+        recorded = await services.brief.run(
             attach_outcomes, services.database, body, by, is_light=are_few
         )
     return OutcomesRecorded(recorded=recorded)
