@@ -42,6 +42,7 @@ def stopped(backend):
 
 
 def measure_abuses(site, set_up):
+    abuses.fill_the_record(site)
     for abuse in abuses.ABUSES:
         measure(site, f"{set_up}, {abuse.__name__.replace('_', ' ')}", partial(abuse, site))
     locked = partial(lasting, partial(abuses.predictions_locked, site))

@@ -1,6 +1,7 @@
 """Requests and outages that could stall or kill a web process. Each checks the answer it gets.
 
-The tests and `benchmarks.abuse` run them beside predictions. A site has the demo model.
+The tests and `benchmarks.abuse` run them beside predictions. A site has the demo
+model, and has been through `fill_the_record`.
 """
 
 import json
@@ -12,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 
 import psycopg
+from sqlalchemy import text
 
 from tests.calls import ok, send_file
 from tests.harness import ADMIN_KEY
@@ -138,15 +140,32 @@ def file_of_false_boundaries(site):
     ok(send_file(site.api, "/preview", b"\r\n--" * 5_000_000))
 
 
-def six_monitoring_calls(site, outcomes=200_000):
-    name = import_score(site.api, "watched")
-    identity = ok(site.api.post("/predict/batch", content=batch(name, outcomes)))["id"]
-    for start in range(0, outcomes, 20_000):
-        rows = [{"id": identity, "index": start + i, "outcome": i % 2} for i in range(20_000)]
-        ok(site.api.post("/outcomes", json={"outcomes": rows}))
+def fill_the_record(site, days=1000, each=100):
+    """For `six_monitoring_calls`: years of predictions with outcomes."""
+    body = batch(import_score(site.api, "watched"), each)
+    ids = [ok(site.api.post("/predict/batch", content=body))["id"] for _ in range(days)]
+    rows = [{"id": one, "index": i, "outcome": i % 2} for one in ids for i in range(each)]
+    for start in range(0, len(rows), 20_000):
+        ok(site.api.post("/outcomes", json={"outcomes": rows[start : start + 20_000]}))
+    ages = [{"id": one, "age": age} for age, one in enumerate(ids)]
+    with closing(site.database()) as database, database.writing() as connection:
+        for table, column in (("predictions", "id"), ("outcomes", "prediction_id")):
+            connection.execute(
+                text(f"UPDATE {table} SET day = day - :age WHERE {column} = :id"), ages
+            )
+
+
+def six_monitoring_calls(site):
     with ThreadPoolExecutor(6) as pool:
-        replies = pool.map(site.api.get, [f"/models/{name}/monitoring"] * 6)
-    assert {ok(reply)["outcomes"] for reply in replies} == {outcomes}
+        replies = pool.map(site.api.get, ["/models/watched/monitoring?period=day"] * 6)
+    assert {len(ok(reply)["versions"][0]["periods"]) for reply in replies} == {1000}
+
+
+def most_outcomes_at_once(site):
+    body = batch(import_score(site.api, "followed"), 20_000)
+    identity = ok(site.api.post("/predict/batch", content=body))["id"]
+    rows = [{"id": identity, "index": i, "outcome": i % 2} for i in range(20_000)]
+    assert ok(site.api.post("/outcomes", json={"outcomes": rows}))["recorded"] == 20_000
 
 
 def endless_job(site):
@@ -170,6 +189,7 @@ ABUSES = [
     packed_gigabyte,
     file_of_false_boundaries,
     six_monitoring_calls,
+    most_outcomes_at_once,
     endless_job,
 ]
 

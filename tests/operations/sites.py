@@ -4,7 +4,7 @@ import json
 import os
 import signal
 import subprocess
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from itertools import count
 
 from sqlalchemy import func, select
@@ -54,12 +54,13 @@ class Site(ExitStack):
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
 
-    def holds_uploads(self):
+    def database(self):
         url = self.settings.get("database_url")
-        database = Database(Settings(data_dir=self.server.data_dir, database_url=url))
-        with database.reading() as connection:
+        return Database(Settings(data_dir=self.server.data_dir, database_url=url))
+
+    def holds_uploads(self):
+        with closing(self.database()) as database, database.reading() as connection:
             chunks = connection.scalar(select(func.count()).select_from(upload_chunks))
-        database.close()
         return chunks > 0 or any(
             any(m.data_dir.glob("uploads/*")) for m in self.servers + self.workers
         )

@@ -25,6 +25,7 @@ def site(tmp_path_factory):
         server = site.server = Server(folder, "--demo")
         server.command = ["prlimit", "--nofile=1024", *server.command]
         site.servers, site.api = [site.enter_context(server)], server.api
+        abuses.fill_the_record(site)
         yield site
 
 
