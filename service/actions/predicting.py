@@ -1,6 +1,7 @@
 """Answering predictions. Each is on record before its answer leaves."""
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from itertools import chain
@@ -28,6 +29,7 @@ Arguments = TypeVarTuple("Arguments")
 _FULL_ROUND = 32
 _TINY_BATCH_BYTES = 4096
 _PAUSE_SECONDS = 0.002
+_SINGLES_SECONDS = 1
 _Group = tuple[ServedModel, Caller, float | None]  # the last is the threshold
 _Waiting = tuple[PredictRequest, asyncio.Future[Answer]]
 
@@ -40,6 +42,7 @@ class Predicting:
         self._scoring = scoring
         self._waiting: defaultdict[_Group, list[_Waiting]] = defaultdict(list)
         self._turn = asyncio.Lock()
+        self._singles_until = 0.0
         self._answering: asyncio.Task[None] | None = None
 
     async def one(self, request: PredictRequest, caller: Caller) -> Answer:
@@ -89,8 +92,8 @@ class Predicting:
         return scored, result
 
     async def _take_turn(self, body: bytes) -> None:
-        """Batches go one by one, with a pause between them for any single predictions."""
-        if len(body) > _TINY_BATCH_BYTES:
+        """While single predictions are coming in, batches go one by one, with pauses for them."""
+        if len(body) > _TINY_BATCH_BYTES and time.monotonic() < self._singles_until:
             async with self._turn:
                 await asyncio.sleep(_PAUSE_SECONDS if self._answering else 0)
 
@@ -104,6 +107,7 @@ class Predicting:
         """Group commit: requests that arrive during one round's commit form the next round."""
         try:
             while self._waiting:
+                self._singles_until = time.monotonic() + _SINGLES_SECONDS
                 await self._gather()
                 groups, self._waiting = self._waiting, defaultdict(list)
                 try:

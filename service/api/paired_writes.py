@@ -16,9 +16,12 @@ class PairedWrites:
         self.is_closing = transport.is_closing
 
     def write(self, data: bytes) -> None:
-        if self._held or len(data) > _SMALL_BYTES:
+        if len(data) > _SMALL_BYTES:
             held, self._held = self._held, b""
-            self._transport.writelines([held, data])
+            self._transport.writelines([held, data])  # joining them would copy a large reply
+        elif self._held:
+            held, self._held = self._held, b""
+            self._transport.write(held + data)
         else:
             self._held = data
             self._call_soon(self._release)

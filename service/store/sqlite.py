@@ -77,15 +77,17 @@ class SQLite(Backend):
 
     def append(self, statement: str, rows: Sequence[tuple[Any, ...]], patience: Patience) -> None:
         """On a driver connection that is kept: SQLAlchemy would triple the processor time."""
-        self._check_file()
         if self._appender is None or self._appender[0] != self._inode:
             self._close_appender()
-            self._appender = self._inode, self.connect(_NO_PATIENCE)
-        connection = self._appender[1]
+            connection = self.connect(_NO_PATIENCE)
+            self._appender = self._inode, connection
+        inode, connection = self._appender
         driver, folder = driver_of(connection), connection.info["folder"]
         with _locked(folder, patience.for_locks, partial(_try_begin, driver)), driver:
             driver.executemany(statement, rows)
         self._check_file()
+        if self._inode != inode:
+            raise storage_unavailable("The database file has just been replaced. Try again.")
 
     def checkpoint(self, *, erase: bool) -> bool:
         """To `erase` cuts the log to nothing, since it holds earlier states of every page."""
