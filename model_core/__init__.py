@@ -24,10 +24,12 @@ if TYPE_CHECKING:
     from model_core.fitting import Fit as Fit
     from model_core.fitting import firth_profile_intervals as firth_profile_intervals
     from model_core.fitting import fit as fit
+    from model_core.library import compare as compare
     from model_core.library import evaluate as evaluate
     from model_core.library import recalibrate as recalibrate
     from model_core.library import train as train
     from model_core.model.model import Model as Model
+    from model_core.scoring.points import points_score as points_score
     from model_core.scoring.predictor import Predictor as Predictor
     from model_core.scoring.predictor import predict as predict
 else:
@@ -37,7 +39,8 @@ else:
             "model_core.errors": "FitFailed InvalidInput LimitExceeded RiskserveError",
             "model_core.files.model_file": "load save",
             "model_core.fitting": "Fit firth_profile_intervals fit",
-            "model_core.library": "evaluate recalibrate train",
+            "model_core.library": "compare evaluate recalibrate train",
+            "model_core.scoring.points": "points_score",
             "model_core.model.model": "Model",
             "model_core.scoring.predictor": "Predictor predict",
         },

@@ -7,9 +7,11 @@ import numpy as np
 from model_core.arrays import Floats, Ints, Mask
 
 
-def cross_table(down: Ints | Mask, across: Ints, shape: tuple[int, int]) -> Ints:
+def cross_table(
+    down: Ints | Mask, across: Ints, shape: tuple[int, int], counts: Floats | None = None
+) -> Ints:
     """The number of rows with each pair of positions."""
-    return np.bincount(down * shape[1] + across, minlength=shape[0] * shape[1]).reshape(shape)
+    return np.bincount(down * shape[1] + across, counts, shape[0] * shape[1]).reshape(shape)
 
 
 def association(table: Floats | Ints) -> float:

@@ -3,10 +3,14 @@
 import os
 
 MAX_ROWS = 10_000_000
+MAX_COUNTED = 10_000_000_000  # patients, in a column of `counts`
 MAX_COLUMNS = 10_000
 MAX_TERMS = 2_000
 MAX_CLASSES = 100
 MAX_DEGREE = 20
+# Numbers, and levels beyond each input's first.
+MAX_IMPUTATION_VARIABLES = 200
+MAX_COMPARED = 6
 # Rows x terms (or x columns, or x classes): 2 GB as float64. Training needs about three times that.
 MAX_CELLS = 250_000_000
 # A file's size, as sent and after unpacking.

@@ -27,6 +27,7 @@ class Method:
     tolerance: float | None = None
     firth: Firth = False
     seed: int = 0
+    l1_ratio: float = 0.0
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -42,6 +43,10 @@ class Method:
             isinstance(most, Integral) and most > 0
         ):
             refuse("max_iterations", "must be a whole number from 1 up")
+        if not (_is_non_negative(self.l1_ratio) and self.l1_ratio <= 1):
+            refuse("l1_ratio", "must be a number from 0 to 1")
+        if self.l1_ratio and (self.firth or self.solver != "auto"):
+            refuse("l1_ratio", "needs the default solver, and cannot be used with `firth`")
         if self.firth not in (False, True, "flic"):
             refuse("firth", 'must be false, true or "flic"')
         if self.firth and (self.kind != "binary" or self.l2 != 0 or self.solver != "auto"):

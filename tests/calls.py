@@ -64,3 +64,10 @@ def merged(options, more):
     if isinstance(options, dict) and isinstance(more, dict):
         return options | {name: merged(options.get(name), value) for name, value in more.items()}
     return options + more if isinstance(options, list) and isinstance(more, list) else more
+
+
+def flattened(value, path=""):
+    if isinstance(value, dict | list | tuple):
+        members = value.items() if isinstance(value, dict) else enumerate(value)
+        return {k: v for key, part in members for k, v in flattened(part, f"{path}/{key}").items()}
+    return {path: value}

@@ -8,7 +8,7 @@ from model_core.arrays import Floats, Ints
 from model_core.data.dataset import Dataset
 from model_core.intervals import finite
 from model_core.model.evidence import SMALLEST_GROUP, Characteristic, Summary
-from model_core.sample.sample import whole
+from model_core.sample.sample import Sample, whole
 
 _MAX_COLUMNS = 6  # with more classes than this, the table has the overall column alone
 _BLOCK_ROWS = 1 << 15
@@ -16,8 +16,8 @@ _BLOCK_ROWS = 1 << 15
 
 def baseline_table(dataset: Dataset) -> dict[str, Characteristic]:
     """Missing values are left out, not imputed."""
-    names, y = dataset.outcome.names(), dataset.sample.y
-    weights = dataset.sample.weights
+    names, sample = dataset.outcome.names(), dataset.sample
+    y, weights = sample.y, sample.population_weights
     if len(names) > _MAX_COLUMNS:
         names, y = [], np.zeros_like(y)
     classes = max(len(names), 1)
@@ -27,7 +27,7 @@ def baseline_table(dataset: Dataset) -> dict[str, Characteristic]:
     origins = [float(column[np.isnan(column[:1000]).argmin()]) for column in dataset.values]
     origins = np.nan_to_num(origins).tolist()
     moments = _moments(dataset.values, summed, origins, y, classes, weights)
-    sizes = np.bincount(y, weights, classes)
+    sizes = np.bincount(y, sample.heads, classes).round(6)
 
     table = {}
     for row, (spec, column) in enumerate(zip(dataset.inputs, dataset.values, strict=True)):
@@ -41,7 +41,15 @@ def baseline_table(dataset: Dataset) -> dict[str, Characteristic]:
             parts = [Summary(counts=whole(part)) for part in (counts.sum(axis=0), *counts)]
         else:
             sums = moments[row].T
-            parts = [_mean_and_sd(origins[row], *part) for part in (sums.sum(axis=0), *sums)]
+            known = sums[:, 0] if sample.is_simple else _patients(column, y, classes, sample)
+            parts = [
+                _mean_and_sd(origins[row], patients, *part)
+                if patients >= SMALLEST_GROUP
+                else Summary()
+                for part, patients in zip(
+                    (sums.sum(axis=0), *sums), (known.sum(), *known), strict=True
+                )
+            ]
         shown = zip(names, parts[1:], sizes, strict=False)
         table[spec.name] = Characteristic(
             overall=parts[0] if sizes.sum() >= SMALLEST_GROUP else Summary(),
@@ -77,10 +85,16 @@ def _moments(
     return moments
 
 
-def _mean_and_sd(origin: float, count: float, total: float, squares: float) -> Summary:
-    if count < SMALLEST_GROUP:
-        return Summary()
-    variance = max(squares - total * total / count, 0.0) / (count - 1)
+def _patients(column: Floats, y: Ints, classes: int, sample: Sample) -> Floats:
+    """Those with a value, by class."""
+    heads = ~np.isnan(column) * (1.0 if sample.heads is None else sample.heads)
+    return np.bincount(y, heads, classes).astype(np.float64).round(6)
+
+
+def _mean_and_sd(
+    origin: float, patients: float, count: float, total: float, squares: float
+) -> Summary:
+    variance = max(squares - total * total / count, 0.0) / count * (patients / (patients - 1))
     return Summary(mean=finite(origin + total / count), sd=finite(math.sqrt(variance)))
 
 

@@ -8,11 +8,12 @@ from typing import Any
 from model_core.arrays import Floats, Mask
 from model_core.data import remedies
 from model_core.data.columns import Column, LeftOut, Request, read_column
-from model_core.data.counts import one_row_each
+from model_core.data.design import DesignColumns, another_use
 from model_core.data.preview_records import Reason
 from model_core.data.table import Table
 from model_core.data.target import Target, read_target, read_target_column
 from model_core.errors import InvalidInput
+from model_core.model.design import StudyDesign
 from model_core.model.inputs import Declaration
 from model_core.model.parsing import parse_object
 from model_core.model.record import Notice
@@ -37,14 +38,18 @@ class ColumnRoles:
         self.declared = {name: Declaration(description=d) for name, d in table.descriptions.items()}
         self._declare_as_given()
         self.target_name = next(iter(self._find("target", filter(None, [options.target]))), None)
-        counts = self._find("counts", filter(None, [options.counts]))
-        for name in counts:
-            with self.collecting_errors():
-                self.table = one_row_each(table, name)
-        self._excluded = {*self._find("exclude", options.exclude), *counts}
+        self._features = self._find("features", options.features or ())
+        self._categorical = set(self._find("categorical", options.categorical))
         self._accepted = self._find(
             "accept", () if isinstance(options.accept, bool) else options.accept
         )
+        self.design = self._read_design()
+        self.table = self.design.table
+        self.validate_by = next(
+            iter(self._find("validate_by", filter(None, [options.validate_by]))), None
+        )
+        self.for_the_study = set(self._study_columns())  # never predictors
+        self._excluded = {*self._find("exclude", options.exclude), *self.for_the_study}
         self._requests = self._read_requests()
 
         self.target: Target | None = None
@@ -100,6 +105,9 @@ class ColumnRoles:
     def accepts(self, name: str) -> bool:
         return self.options.accept is True or name in self._accepted
 
+    def is_categorical(self, name: str) -> bool:
+        return name in self._categorical
+
     def is_asked_for(self, name: str) -> bool:
         return self._requests[name].named
 
@@ -133,6 +141,28 @@ class ColumnRoles:
                     found.append(self.table.require(name, option))
         return found
 
+    def _read_design(self) -> DesignColumns:
+        options = self.options
+        taken = {*self._features, *filter(None, [self.target_name])}
+        splits = map(self.table.names.find, [*options.subgroups, options.validate_by or ""])
+        with self.collecting_errors():
+            return DesignColumns(
+                self.table,
+                options,
+                taken,
+                lambda name: self.declaration(name).missing_values,
+                not_patients={*self._categorical, *self._accepted, *filter(None, splits)},
+                row_for_each=options.missing == "multiple",  # each patient's gap is drawn apart
+            )
+        return DesignColumns(self.table, StudyDesign(patient=False))
+
+    def _study_columns(self) -> Iterator[str]:
+        yield from filter(None, map(self.table.names.find, self.options.columns().values()))
+        if name := self.validate_by:
+            if name in (*self._features, self.target_name):
+                self.errors.append(another_use("validate_by", name))
+            yield name
+
     def _read_target(self) -> None:
         self.target = self._target_error = None
         if name := self.target_name:
@@ -147,8 +177,7 @@ class ColumnRoles:
                 self._target_error = error
 
     def _read_requests(self) -> dict[str, Request]:
-        features = self._find("features", self.options.features or ())
-        categorical = set(self._find("categorical", self.options.categorical))
+        features, categorical = self._features, self._categorical
         if self.target_name in features:
             message = f"The outcome `{self.target_name}` cannot also be one of the `features`."
             self.errors.append(InvalidInput.about("features", "invalid_option", message))
@@ -163,6 +192,8 @@ class ColumnRoles:
         }
 
     def _read_predictor(self, name: str) -> Column | LeftOut | InvalidInput:
+        if name == self.design.design.patient:
+            return LeftOut(name, "identifier")
         declared = self.declaration(name)
         try:
             column = read_column(self.table, name, replace(self._requests[name], declared=declared))

@@ -147,8 +147,17 @@ def as_category(column: Column) -> Column:
     if distinct[-1] >= LONG_CODE:
         raise column_errors.digits_lost(column.name)
     column_errors.check_level_count(column.name, len(distinct))
-    positions = np.where(present, distinct.searchsorted(column.values), MISSING)
-    return Column(column.name, "category", positions, tuple(map(level_text, distinct.tolist())))
+    return _as_levels(column.name, column.values, distinct)
+
+
+def numbers_as_levels(name: str, numbers: Floats) -> Column:
+    """For numbers that are known to name no one."""
+    return _as_levels(name, numbers, np.unique(numbers[~np.isnan(numbers)]))
+
+
+def _as_levels(name: str, numbers: Floats, distinct: Floats) -> Column:
+    positions = np.where(np.isnan(numbers), MISSING, distinct.searchsorted(numbers))
+    return Column(name, "category", positions, tuple(map(level_text, distinct.tolist())))
 
 
 def _from_answers(table: Table, name: str, request: Request, seen: Counter[str]) -> Column | None:
@@ -177,6 +186,14 @@ def _tally(texts: list[str], codes: Ints) -> tuple[Counter[str], dict[str, str]]
     return counts, spelled
 
 
+def _once_for_each_patient(table: Table, codes: Ints) -> Ints:
+    """A surname is no less a patient's own for being on each of their visits."""
+    if table.patients is None:
+        return codes
+    size = int(codes.max()) + 1
+    return np.unique(table.patients * size + codes) % size
+
+
 def _from_texts(table: Table, name: str, request: Request, seen: Counter[str]) -> Column | LeftOut:
     series = table.columns[name]
     is_free = not (request.categorical or request.declared.merge or identifiers.names_people(name))
@@ -191,7 +208,7 @@ def _from_texts(table: Table, name: str, request: Request, seen: Counter[str]) -
         return LeftOut(name, reason or "identifier")
 
     texts, codes = spellings(series)
-    counts, spelled = _tally(texts, codes)
+    counts, spelled = _tally(texts, _once_for_each_patient(table, codes))
     declared = set(map(level_key, request.declared.missing_values))
     keys = counts.keys() - markers_among(counts, abbreviations=False)
     keys -= declared or missing_abbreviations(counts, spelled, lambda: table.markers)

@@ -12,6 +12,15 @@ from model_core.sample.sample import Grouping, Sample
 
 
 @dataclass(frozen=True)
+class Partition:
+    """The sites to leave out in turn, or the years to test in order."""
+
+    column: str
+    grouping: Grouping
+    is_by_year: bool
+
+
+@dataclass(frozen=True)
 class Dataset:
     inputs: tuple[Input, ...]
     outcome: Outcome
@@ -22,6 +31,7 @@ class Dataset:
     flow: RowFlow
     notices: tuple[Notice, ...] = ()
     subgroups: dict[str, Grouping] = field(default_factory=dict)
+    partition: Partition | None = None
 
     def problem(self, position: int, column: str, message: str) -> Problem:
         return Problem.at(column, message, int(self.rows[position]), in_file=self.from_file)

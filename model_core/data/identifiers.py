@@ -2,17 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from model_core.arrays import Floats
 from model_core.data.preview_records import Reason
 
-_PERSON = (
-    "patients?|pat|pt|subject|subj|participant|person|member|client|paciente|patienten"
-    "|mother|father"
-)
+_PATIENT = "patients?|pat|pt|subject|subj|participant|person|member|client|paciente|patienten"
+_PERSON = f"{_PATIENT}|mother|father"
 _RECORD = "record|case|study|encounter|visit|admission|chart|sample|accession|row|serial|medical"
 _PART_OF_NAME = "first|last|given|middle|maiden|sur|fore|nick|vor|nach"
 _NUMBER = "id|no|nr|num|number|code|key|ref|#"
@@ -29,6 +27,13 @@ _NAME_HEADER = re.compile(
     r"|next of kin|(home |street )?address|.*姓名|氏名|名前|이름|фио|имя|фамилия"
 )
 _PERSON_HEADER = re.compile("patient|subject|subj|participant|person|paciente|患者|пациент")
+# The identifiers that stay with a patient, unlike those of a visit; and those that often do.
+_PATIENT_HEADER = re.compile(
+    rf"(unique )?({_PATIENT}|nhs|hospital(?= n)|medical ?record) ?({_NUMBER}|identifier|uuid|name)"
+    rf"|id ({_PATIENT})|(u?subj|rand|p)id|(.* )?(mrn|ssn)( (no|number))?|病历号|病案号|身份证号?"
+    rf"|{_PERSON_HEADER.pattern}"
+)
+_RECORD_HEADER = re.compile(rf"((record|case|study|chart) ?({_NUMBER}))|u?id|identifier|编号")
 _COUNTER_HEADER = re.compile(rf"index|idx|obs|seq|s no|n|{_RECORD}|{_NUMBER}|.* (no|nr|number|key)")
 _ORDINAL_HEADER = re.compile(r"(visit|admission|encounter|sample) ?(no|nr|num|number|#)")
 _NOTE_HEADER = re.compile(r"(.* )?(notes?|comments?|remarks?|free text|bemerkung(en)?)|备注")
@@ -74,6 +79,13 @@ def names_people(name: str) -> Reason | None:
     if _NAME_HEADER.fullmatch(words):
         return "name"
     return "identifier" if _ID_HEADER.fullmatch(words) or _PERSON_HEADER.fullmatch(words) else None
+
+
+def patient_identifiers(names: Iterable[str]) -> tuple[list[str], bool]:
+    """The columns that may say who the patient is, and whether their headers leave no doubt."""
+    words = {name: header_words(name) for name in names}
+    certain = [name for name in words if _PATIENT_HEADER.fullmatch(words[name])]
+    return certain or [n for n in words if _RECORD_HEADER.fullmatch(words[n])], bool(certain)
 
 
 def numbers_name_people(name: str, numbers: Floats) -> bool:

@@ -24,7 +24,8 @@ _LEFT_OUT = {
     "thin_levels": "it has many levels of a few rows each, as names have. If it holds none, name "
     "it in `features`",
     "follow_up": "it looks like the time to the event or to the end of follow-up, which is not "
-    "known when a risk is asked for. If it is known, name it in `features`",
+    "known when a risk is asked for. For the risk by a set time, name it in `follow_up`. If it is "
+    "known beforehand, name it in `features`",
     "empty": "it has no values",
     "constant": "it has only one value",
 }

@@ -15,6 +15,7 @@ from model_core.values.numbers import Mark
 
 Reason = Literal[
     "not_selected",
+    "design",
     "identifier",
     "name",
     "date",

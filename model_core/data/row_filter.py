@@ -1,50 +1,56 @@
-"""Which rows are used, why each of the others is not, and the subgroups they fall into."""
+"""Which rows are used, and why each of the others is not."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import reduce
 
 import numpy as np
 
 from model_core.arrays import Floats, Ints, Mask
 from model_core.contingency import association, chi2_limit, cross_table
-from model_core.data.columns import Column, Request, read_column
 from model_core.data.table import Table
 from model_core.data.target import relabel
-from model_core.errors import InvalidInput, Remedy
+from model_core.errors import Remedy
+from model_core.model.design import StudyDesign
 from model_core.model.evidence import SMALLEST_GROUP, RowFlow
-from model_core.model.inputs import Declaration
 from model_core.model.outcome import Outcome
 from model_core.model.record import Notice
-from model_core.sample.sample import Grouping, Sample
+from model_core.sample.sample import Sample
 from model_core.values.names import listing, plural
 
-_MOST_SUBGROUPS = 50
 _CAUSES = {
     "missing_outcome": "no outcome in",
     "missing_input": "a missing value in",
     "out_of_range": "a value outside the allowed range of",
+    "no_weight": "no weight in",
     "invalid_input": "a value that the model cannot use in",
 }
 
 
 class RowFilter:
-    def __init__(self, rows: int) -> None:
-        self.keep = np.ones(rows, dtype=bool)
+    def __init__(self, table: Table) -> None:
+        self.keep, self._counts = np.ones(len(table.rows), dtype=bool), table.counts
+        self.rows_read = self.count(self.keep)
         self.dropped: dict[str, int] = {}
         self.missing: dict[str, int] = {}
         self.imputed: dict[str, int] = {}
         self._blamed: dict[str, dict[str, None]] = {}
 
+    def count(self, chosen: Mask, among: Mask | Ints | slice = slice(None)) -> int:
+        """A row that stands for several patients counts as that many."""
+        if self._counts is None:
+            return int(np.count_nonzero(chosen))
+        return round(float(self._counts[among] @ chosen))
+
     def note_missing(self, column: str, values: Floats) -> Mask:
         missing = np.isnan(values)
-        if count := int(np.count_nonzero(missing)):
+        if count := self.count(missing):
             self.missing[column] = count
         return missing
 
     def drop(self, cause: str, column: str, rows: Mask | Ints) -> None:
         """Drop rows. Each counts under the first cause that it meets."""
         hit = self.keep[rows]
-        if count := int(np.count_nonzero(hit)):
+        if count := self.count(hit, rows):
             self.dropped[cause] = self.dropped.get(cause, 0) + count
             self.keep[rows] = False
         if hit.size and cause in self.dropped:
@@ -60,7 +66,7 @@ class RowFilter:
         if not self.dropped:
             return []
         total = sum(self.dropped.values())
-        message = f"{total:,} of {len(self.keep):,} rows were left out: {self.account()}."
+        message = f"{total:,} of {self.rows_read:,} rows were left out: {self.account()}."
         columns = dict.fromkeys(name for names in self._blamed.values() for name in names)
         return [
             Notice(code="rows_dropped", message=message, columns=list(columns), remedies=choices)
@@ -70,11 +76,12 @@ class RowFilter:
         self, outcome: Outcome, classes: Floats, *choices: Remedy
     ) -> list[Notice]:
         """Where the rows left out differ in outcome from those kept, by more than chance."""
-        if self.dropped.keys() <= {"missing_outcome"}:
+        if self.dropped.keys() <= {"missing_outcome", "no_weight"}:
             return []
         size, known = len(outcome.classes), ~np.isnan(classes)
+        counts = None if self._counts is None else self._counts[known]
         lost, kept = table = cross_table(
-            self.keep[known], classes[known].astype(np.intp), (2, size)
+            self.keep[known], classes[known].astype(np.intp), (2, size), counts
         )
         if lost.sum() < SMALLEST_GROUP or association(table) <= chi2_limit(size - 1, 0.05):
             return []
@@ -92,32 +99,40 @@ class RowFilter:
         gaps = {
             name: np.isnan(x) for name, x in zip(names, values, strict=True) if name in self.missing
         }
-        self.imputed = {name: int(rows.sum()) for name, rows in gaps.items() if rows.any()}
+        self.imputed = {name: self.count(x, self.keep) for name, x in gaps.items() if x.any()}
         if not self.imputed:
             return []
-        rows = np.count_nonzero(reduce(np.logical_or, gaps.values()))
+        rows = self.count(reduce(np.logical_or, gaps.values()), self.keep)
         most = sorted(self.imputed.items(), key=lambda item: -item[1])[:20]
         by_column = ", ".join(f"{count:,} of `{name}`" for name, count in most)
         message = (
             f"Imputed: {plural(sum(self.imputed.values()), 'missing value')}, in {rows:,} of the "
-            f"{plural(values.shape[1], 'row')} used: {by_column}."
+            f"{plural(self.count(self.keep), 'row')} used: {by_column}."
         )
         return [Notice(code="imputed", message=message, columns=list(self.imputed))]
 
-    def flow(self, outcome: Outcome | None = None, sample: Sample | None = None) -> RowFlow:
-        counts = {}
-        if outcome and sample:
-            tally = np.bincount(sample.y, minlength=sample.classes).tolist()
-            counts = dict(zip(outcome.names(), tally, strict=True))
+    def flow(self) -> RowFlow:
         return RowFlow(
-            rows_read=len(self.keep),
-            rows_used=len(self.keep) - sum(self.dropped.values()),
-            events=list(counts.values())[1] if len(counts) == 2 else None,
-            class_counts=counts,
+            rows_read=self.rows_read,
+            rows_used=self.rows_read - sum(self.dropped.values()),
             dropped=self.dropped,
             missing=self.missing,
             imputed=self.imputed,
         )
+
+    def flow_into(self, sample: Sample, outcome: Outcome, design: StudyDesign) -> RowFlow:
+        sizes, is_binary = sample.class_sizes(), sample.classes == 2
+        found = {
+            "events": sizes[1] if is_binary else None,
+            "patients": sample.patients(),
+            "design": design,
+            "class_counts": dict(zip(outcome.names(), sizes, strict=True)),
+        }
+        if is_binary and sample.groups is not None:
+            found["patients_with_event"] = len(np.unique(sample.groups[sample.y == 1]))
+        if sample.censoring:
+            found["censored"] = self.count(sample.censoring.is_lost, self.keep)
+        return self.flow().model_copy(update=found)
 
 
 def used_levels(positions: Floats, levels: tuple[str, ...]) -> tuple[Floats, tuple[str, ...]]:
@@ -128,19 +143,3 @@ def used_levels(positions: Floats, levels: tuple[str, ...]) -> tuple[Floats, tup
         return positions, levels
     kept = tuple(level for level, is_used in zip(levels, used, strict=True) if is_used)
     return relabel(positions, (np.cumsum(used) - 1).tolist()), kept
-
-
-def read_subgroups(
-    table: Table, names: Iterable[str], declared: Mapping[str, Declaration], keep: Mask
-) -> dict[str, Grouping]:
-    groupings = {}
-    for name in (table.require(name, "subgroups") for name in names):
-        request = Request(declared.get(name, Declaration()), categorical=True, named=True)
-        column = read_column(table, name, request)
-        assert isinstance(column, Column)
-        positions, levels = used_levels(column.values[keep], column.levels)
-        if len(levels) > _MOST_SUBGROUPS:
-            message = f"`{name}` makes over {_MOST_SUBGROUPS} subgroups. Group its values first."
-            raise InvalidInput.about("subgroups", "invalid_option", message)
-        groupings[name] = Grouping(levels, np.fmax(positions, -1).astype(np.intp))
-    return groupings

@@ -19,7 +19,6 @@ from model_core.data.preview_records import Reading
 from model_core.data.series import is_nested, marks_shown, spread, to_series
 from model_core.errors import InvalidInput, LimitExceeded, Remedy
 from model_core.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
-from model_core.sample.sample import Sample
 from model_core.values.levels import level_key
 from model_core.values.markers import is_marker
 from model_core.values.names import Names, did_you_mean, safe_field, tidy_name
@@ -45,9 +44,10 @@ class Table:
     """Missing markers that the reader has already turned into nulls."""
     matrix: Floats | None = None
     """The memory that the columns of numbers share, if they do: (columns, rows)."""
-    weights: Floats | None = None
-    groups: Ints | None = None
-    """With `weights`, as in a `Sample`."""
+    counts: Floats | None = None
+    """How many patients each row stands for, where that is not one."""
+    patients: Ints | None = None
+    """Each row's patient, numbered from 0, where some have several rows."""
 
     @classmethod
     def of(cls, data: "Table | Records") -> "Table":
@@ -105,20 +105,7 @@ class Table:
         return [other for other in others if other != name]
 
     def take(self, positions: Ints) -> "Table":
-        return replace(
-            self,
-            frame=self.frame[positions],
-            rows=self.rows[positions],
-            matrix=None,
-            weights=None if self.weights is None else self.weights[positions],
-            groups=None if self.groups is None else self.groups[positions],
-        )
-
-    def sample(self, positions: Floats, classes: int, keep: Mask) -> Sample:
-        """The kept rows, given every row's position among the classes."""
-        y = np.where(keep, positions, 0).astype(np.intp)
-        sample = Sample(y, classes, self.weights, self.groups)
-        return sample if keep.all() else sample.take(keep)
+        return replace(self, frame=self.frame[positions], rows=self.rows[positions], matrix=None)
 
     def require(self, name: str, option: str) -> str:
         """The column that an option names."""

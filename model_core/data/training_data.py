@@ -7,10 +7,11 @@ import numpy as np
 from model_core.arrays import Floats, Mask
 from model_core.data import remedies
 from model_core.data.column_roles import ColumnRoles
-from model_core.data.dataset import Dataset
+from model_core.data.dataset import Dataset, Partition
 from model_core.data.doubts.review import review
+from model_core.data.groupings import read_partition, read_subgroups
 from model_core.data.notices import column_notices, value_notices
-from model_core.data.row_filter import RowFilter, read_subgroups, used_levels
+from model_core.data.row_filter import RowFilter, used_levels
 from model_core.data.summaries import describe_input, without_implausible
 from model_core.data.table import Table
 from model_core.data.target import Target
@@ -49,9 +50,10 @@ def _together(errors: list[InvalidInput]) -> InvalidInput:
 
 
 def choose_rows(roles: ColumnRoles) -> RowFilter:
-    rows = RowFilter(len(roles.table.rows))
+    rows = RowFilter(roles.table)
     if target := roles.target_column:
         rows.drop("missing_outcome", target.name, rows.note_missing(target.name, target.values))
+    roles.design.drop_unusable(rows)
     gaps = map_columns(lambda c: np.isnan(c.values.min()), roles.predictors, len(rows.keep))
     for column in compress(roles.predictors, gaps):
         missing = rows.note_missing(column.name, column.values)
@@ -74,11 +76,14 @@ def build_dataset(roles: ColumnRoles, target: Target, rows: RowFilter) -> Datase
             f"Rows times classes may be at most {MAX_CELLS:,}. Merge classes, or send fewer rows."
         )
         raise LimitExceeded.about("target", "too_many_cells", message)
-    inputs, values = build_inputs(roles, rows)
-    sample = _sample(roles.table, target, rows)
+    require_usable(roles, rows)
+    sample = _sample(roles, target, rows)
+    inputs, values = build_inputs(roles, rows, sample.population_weights)
+    outcome = target.outcome.model_copy(update={"follow_up": roles.design.follow_up})
     choices = _against_loss(rows)
     notices = (
         *column_notices(roles),
+        *roles.design.notices(outcome, sample),
         *rows.notices(*choices),
         *rows.selection_notices(target.outcome, target.classes, *choices),
         *rows.count_imputed([spec.name for spec in inputs], values),
@@ -86,19 +91,26 @@ def build_dataset(roles: ColumnRoles, target: Target, rows: RowFilter) -> Datase
     )
     return Dataset(
         inputs=inputs,
-        outcome=target.outcome,
+        outcome=outcome,
         values=values,
         sample=sample,
         rows=roles.table.rows[rows.keep],
         from_file=roles.table.from_file,
-        flow=rows.flow(target.outcome, sample),
+        flow=rows.flow_into(sample, outcome, roles.design.design),
         notices=notices,
         subgroups=read_subgroups(roles.table, roles.options.subgroups, roles.declared, rows.keep),
+        partition=_partition(roles, rows.keep),
     )
 
 
-def build_inputs(roles: ColumnRoles, rows: RowFilter) -> tuple[tuple[Input, ...], Floats]:
-    """The inputs and their values."""
+def _partition(roles: ColumnRoles, keep: Mask) -> Partition | None:
+    if not (name := roles.validate_by):
+        return None
+    as_levels = roles.is_categorical(name)
+    return read_partition(roles.table, name, roles.declaration(name), keep, as_levels=as_levels)
+
+
+def require_usable(roles: ColumnRoles, rows: RowFilter) -> None:
     if not roles.predictors:
         message = (
             "The table has no column to predict from. A preview shows why each was left out; "
@@ -106,8 +118,15 @@ def build_inputs(roles: ColumnRoles, rows: RowFilter) -> tuple[tuple[Input, ...]
         )
         raise InvalidInput.about("features", "no_predictors", message)
     _refuse_heavy_loss(roles, rows)
+    if not rows.keep.any():
+        raise InvalidInput.about("file", "no_rows", f"No row can be used: {rows.account()}.")
+
+
+def build_inputs(
+    roles: ColumnRoles, rows: RowFilter, weights: Floats | None
+) -> tuple[tuple[Input, ...], Floats]:
+    """The inputs and their values."""
     predictors, values = roles.predictors, _value_matrix(roles, rows.keep)
-    weights = None if roles.table.weights is None else roles.table.weights[rows.keep]
 
     def describe(position: int) -> Input:
         column, cells = predictors[position], values[position]
@@ -126,7 +145,7 @@ def build_inputs(roles: ColumnRoles, rows: RowFilter) -> tuple[tuple[Input, ...]
         return spec
 
     inputs = tuple(map_columns(describe, range(len(values)), values.shape[1]))
-    if roles.options.missing == "impute":
+    if roles.options.missing != "drop":
         inputs = Imputer.fit(inputs, values, weights, range(len(inputs))).stored_in(inputs)
     return inputs, values
 
@@ -136,13 +155,13 @@ def _against_loss(rows: RowFilter) -> list[Remedy]:
 
 
 def _refuse_heavy_loss(roles: ColumnRoles, rows: RowFilter) -> None:
-    with_outcome = len(rows.keep) - rows.dropped.get("missing_outcome", 0)
-    if 2 * np.count_nonzero(rows.keep) >= with_outcome:
+    unwanted = sum(rows.dropped.get(cause, 0) for cause in ("missing_outcome", "no_weight"))
+    if 2 * rows.count(rows.keep) >= (with_outcome := rows.rows_read - unwanted):
         return
-    remedy = 'Name the emptiest columns in `exclude`, or set `missing` to "impute".'
+    remedy = 'Name the emptiest columns in `exclude`, or set `missing` to "multiple" or "impute".'
     if rows.dropped.get("out_of_range", 0) > rows.dropped.get("missing_input", 0):
         remedy = "Check the units, and the `min` and `max` in `inputs`."
-    message = f"Over half of the {len(rows.keep):,} rows would be lost: {rows.account()}. {remedy}"
+    message = f"Over half of the {rows.rows_read:,} rows would be lost: {rows.account()}. {remedy}"
     choices = (remedies.IMPUTE,) if 2 * rows.dropped.get("out_of_range", 0) < with_outcome else ()
     problems = [
         Problem(name, f"`{name}` is missing in {count:,} rows. {remedy}", remedies=choices)
@@ -169,8 +188,15 @@ def _value_matrix(roles: ColumnRoles, keep: Mask) -> Floats:
     return values
 
 
-def _sample(table: Table, target: Target, rows: RowFilter) -> Sample:
-    sample = table.sample(target.classes, len(target.outcome.classes), rows.keep)
+def _sample(roles: ColumnRoles, target: Target, rows: RowFilter) -> Sample:
+    outcome = target.outcome
+    sample = roles.design.sample(outcome.target, outcome, target.classes, rows.keep)
+    if sample.censoring and not sample.class_totals().all():
+        message = (
+            f"A class of `{outcome.target}` has no rows by the horizon. Check that the horizon is "
+            "in the time column's unit, or lengthen it."
+        )
+        raise InvalidInput.about("follow_up.horizon", "one_class", message)
     if not sample.class_totals().all():
         message = (
             f"A class of `{target.outcome.target}` has no rows left, after leaving out "

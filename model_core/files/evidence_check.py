@@ -26,6 +26,7 @@ def equation_digest(model: Model) -> str:
         [[spec.name, spec.levels, spec.fill] for spec in model.inputs],
         [term.expression.model_dump(exclude_defaults=True) for term in model.terms],
         (np.c_[model.intercepts, model.weights] + 0.0).tolist(),  # some JSON tools write -0 as 0
+        *([model.imputation.model_dump()] if model.imputation else []),
     ]
     return hashlib.sha256(json.dumps(equation).encode()).hexdigest()
 

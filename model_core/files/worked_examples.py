@@ -54,7 +54,7 @@ def check_examples(
         scores[vector] += part
         return not (np.abs(probabilities(model.kind, scores) - wanted) > margins).any()
 
-    design = predictor.encoder.encode(predictor.imputer.apply(scored.values))
+    design = predictor.encode(scored.values)
     unproved = [
         term.name
         for term, weights, x in zip(model.terms, predictor.slopes.T, design, strict=True)

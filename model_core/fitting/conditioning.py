@@ -7,7 +7,7 @@ import numpy as np
 from model_core.arrays import Floats, Ints
 from model_core.fitting.design import Design, design_in
 from model_core.fitting.hessians import InverseHessian
-from model_core.fitting.linalg import damped_inverse_root, inflation
+from model_core.fitting.linalg import damped_inverse_root, inflation, qr_triangle
 from model_core.fitting.penalty import Ridge
 from model_core.parallel import map_blocks, split_rows, thread_count
 
@@ -42,7 +42,7 @@ def orthogonalised(design: Design, penalty: Ridge | None = None) -> Design:
     else:
         places = np.arange(design.size - 1)
         triangle = np.vstack([triangle, np.diag(np.sqrt(penalty.diagonal))])
-    triangle = _qr_triangle(triangle) / np.sqrt(design.rows)
+    triangle = qr_triangle(triangle) / np.sqrt(design.rows)
     rotation = np.linalg.inv(triangle).T * np.sign(triangle[0, 0])
     coordinates = design.coordinates.subset(places)
     if inflation(triangle.T @ triangle, rotation) > MAX_INFLATION / 100:
@@ -82,16 +82,12 @@ def _triangle(design: Design) -> Floats:
         triangle: Floats = np.empty((0, design.size))
         for start in range(share.start, share.stop, step):
             block = design.block(slice(start, min(start + step, share.stop)))
-            triangle = _qr_triangle(np.hstack([triangle.T, block]).T)
+            triangle = qr_triangle(np.hstack([triangle.T, block]).T)
         return triangle
 
     threads = thread_count() if design.rows > step else 1
     shares = split_rows(design.rows, max(step, -(-design.rows // threads)))
-    return _qr_triangle(np.vstack(map_blocks(reduce, shares)))
-
-
-def _qr_triangle(matrix: Floats) -> Floats:
-    return np.asarray(np.linalg.qr(matrix, mode="r"))
+    return qr_triangle(np.vstack(map_blocks(reduce, shares)))
 
 
 def _independent(triangle: Floats, design: Design) -> Ints:

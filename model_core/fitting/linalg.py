@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from model_core.arrays import Floats
+from model_core.arrays import Floats, Mask
 
 # OpenBLAS multiplies narrow matrices without repacking them, twice as fast, in products this small.
 _NARROW, _SMALL_PRODUCT = 38, 1_000_000
@@ -78,3 +78,11 @@ def damped_inverse_root(matrices: Floats) -> tuple[Floats, bool]:
 def inflation(matrices: NDArray[Any], roots: NDArray[Any]) -> float:
     """The largest variance inflation factor: a measure of conditioning that ignores scale."""
     return float((np.vecdot(roots.mT, roots.mT) * matrices.diagonal(0, -2, -1)).max())
+
+
+def nonzero_columns(coefficients: Floats) -> Mask:
+    return np.asarray(coefficients.any(axis=0))
+
+
+def qr_triangle(matrix: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(matrix, mode="r"))

@@ -59,7 +59,16 @@ class Loss(ABC):
         """The weight of each vector's class, and of all rows."""
         if self.weights is None:
             return np.array(list(map(np.count_nonzero, self.own)), np.float64), self.own.shape[1]
-        return np.array([self.weights @ own for own in self.own]), float(self.weights.sum())
+        each = np.broadcast_to(self.weights, self.own.shape)
+        return np.array(list(map(np.dot, each, self.own))), float(each[0].sum())
+
+    def total_under(self, fitted: Floats, weights: Floats) -> float:
+        """The summed loss of these fitted values under other weights, such as held-out rows'."""
+        return -float((np.log(np.maximum(self._chances(fitted), 1e-16)) * weights).sum())
+
+    @abstractmethod
+    def _chances(self, fitted: Floats) -> Floats:
+        """The probability given to what happened."""
 
     @abstractmethod
     def _encode(self, labels: NDArray[Any]) -> NDArray[Any]: ...
@@ -96,6 +105,9 @@ class SigmoidLoss(Loss):
         odds /= odds + 1.0
         return losses, odds * labels, odds
 
+    def _chances(self, fitted: Floats) -> Floats:
+        return 1.0 - fitted
+
     def margins(self, scores: Floats) -> Floats:
         return np.asarray(scores * -self._labels)
 
@@ -118,6 +130,9 @@ class SoftmaxLoss(Loss):
         totals = scores.sum(axis=0)
         scores *= 1.0 / totals
         return np.log(totals) - own_scores, scores - labels, scores
+
+    def _chances(self, fitted: Floats) -> Floats:
+        return np.asarray(np.einsum("kn,kn->n", fitted, self._labels))
 
     def margins(self, scores: Floats) -> Floats:
         return np.asarray(np.einsum("kn,kn->n", scores, self._labels) - scores)

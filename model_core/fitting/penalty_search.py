@@ -1,6 +1,7 @@
 """Choosing the ridge penalty by cross-validated log loss."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,10 +18,17 @@ from model_core.sample.sample import Sample
 
 L2_GRID = tuple(10 ** (half / 2) for half in range(8, -7, -1))  # 10,000 down to 0.001
 FOLDS = 5
-_RISES = 3  # the search ends once this many penalties in a row have done worse than the last
+_RISES = 3
 _WITHOUT_EVIDENCE = 1.0
 _HESSIAN_REACH = 3  # how many more penalties a Hessian may serve
 _DECREMENT = 1e-5  # for each unit of a row's weight
+
+
+class Fold(NamedTuple):
+    """Each row's weight in the fit, and in the test."""
+
+    fitted: Floats
+    held: Floats
 
 
 def choose_l2(
@@ -31,26 +39,39 @@ def choose_l2(
     design = in_row_space(design, weakest)
     if design.coordinates.rotation is None:
         design = well_conditioned(design, weakest)
-    paths = [
-        _held_out_losses(design, loss, weights, scales)
-        for weights in Plan("cross_validation", FOLDS, seed).draw(sample)
-        if not weights.all() and np.bincount(sample.y, weights, sample.classes).all()
-    ]
-    losses: list[float] = []
-    for by_fold in zip(*paths, strict=True):
-        losses.append(sum(by_fold))
-        if len(losses) > _RISES and (np.diff(losses[-_RISES - 1 :]) > 0).all():
-            break
+    paths = [_held_out_losses(design, loss, fold, scales) for fold in search_folds(sample, seed)]
+    losses = held_out_totals(paths, _RISES)
     return L2_GRID[int(np.argmin(losses))] if losses else _WITHOUT_EVIDENCE
 
 
+def search_folds(sample: Sample, seed: int) -> list[Fold]:
+    """Those that hold something out, and keep every class."""
+    weights = 1.0 if sample.weights is None else sample.weights
+    return [
+        Fold(weights * shares, weights * (1 - shares))
+        for shares in Plan("cross_validation", FOLDS, seed).draw(sample)
+        if shares.min() < 1 and np.bincount(sample.y, shares, sample.classes).all()
+    ]
+
+
+def held_out_totals(paths: Sequence[Iterator[float]], rises: int) -> list[float]:
+    """The folds' summed loss at each penalty, until so many in a row have done worse."""
+    losses: list[float] = []
+    for by_fold in zip(*paths, strict=True):
+        losses.append(sum(by_fold))
+        if len(losses) > rises and (np.diff(losses[-rises - 1 :]) > 0).all():
+            break
+    return losses
+
+
 def _held_out_losses(
-    design: Design, loss: Loss, weights: Floats, scales: Floats | None
+    design: Design, loss: Loss, fold: Fold, scales: Floats | None
 ) -> Iterator[float]:
     """One fold's loss at each penalty, with warm starts. Held-out rows weigh 0: none is copied."""
-    held = np.flatnonzero(weights == 0)
-    fitted_loss, held_loss = type(loss)(loss.own, weights), loss.take(held)
-    stop = Stop(max_iterations=200, decrement=_DECREMENT * float(weights.mean()))
+    fitted_loss = type(loss)(loss.own, fold.fitted)
+    held = np.flatnonzero(fold.held)
+    held_loss = type(loss)(loss.own.take(held, axis=1), fold.held[held])
+    stop = Stop(max_iterations=200, decrement=_DECREMENT * float(fold.fitted.mean()))
     theta, inverse, age = Objective(design, fitted_loss).null_model()[0], None, 0
     for l2 in L2_GRID:
         objective = Objective(design, fitted_loss, Ridge(l2, scales, design.coordinates))

@@ -22,6 +22,7 @@ class Solution(NamedTuple):
     converged: bool
     separated: bool = False
     curve: Floats | None = None  # (2, points): iterations, and the mean loss after each
+    lasso: float = 0.0  # the part of `value` that is a lasso or elastic-net penalty
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -44,6 +45,7 @@ class Fit:
     redundant: tuple[int, ...] = ()  # dropped columns; their coefficients are 0
     separated: tuple[int, ...] = ()  # the columns that leave the fit with no finite optimum
     firth_intercept: float | None = None  # Firth's own intercept, which "flic" then replaces
+    l1_ratio: float = 0.0
 
     @property
     def intercept(self) -> Floats:

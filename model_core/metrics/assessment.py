@@ -1,5 +1,6 @@
 """The figures with their intervals, as records: overall, for each class and within subgroups."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -7,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from model_core.errors import Remedy
-from model_core.intervals import finite, interval, wald, wilson
+from model_core.intervals import Interval, finite, interval, wald, wilson
 from model_core.metrics.figures import Figures, Named, figures, label_counts
 from model_core.metrics.scored import Scored
 from model_core.model.evidence import SMALLEST_GROUP, Assessment, Performance, Subgroups
 from model_core.model.record import Notice
 from model_core.sample.sample import Grouping, Sample, whole
+from model_core.sample.variance import share_interval
 
 # Fewer events, or fewer non-events, leave calibration too uncertain to judge.
 ENOUGH_EVENTS = 100
@@ -20,15 +22,14 @@ _FEW_FOUND = 0.2
 
 
 def assess(scored: Scored) -> Assessment:
-    found, totals = _measure(scored), scored.sample.class_totals()
+    found, sample = _measure(scored), scored.sample
     fields: dict[str, Any] = dict(_overall(scored, found))
     for name, ((right,), (of,)) in label_counts(found.confusion, scored).items():
         if of:
-            fields |= {name: min(right / of, 1.0), f"{name}_ci95": wilson(right, of)}
+            limits = wilson(right, of) if sample.is_simple else _label_interval(scored, name)
+            fields |= {name: min(right / of, 1.0), f"{name}_ci95": limits}
     per_class = {
-        name: _performance(
-            {k: v[:, i] for k, v in found.per_class.items()}, totals.sum(), totals[i]
-        )
+        name: _performance({k: v[:, i] for k, v in found.per_class.items()}, sample, i)
         for i, name in enumerate(() if scored.binary else scored.classes)
     }
     return Assessment(
@@ -39,10 +40,17 @@ def assess(scored: Scored) -> Assessment:
     )
 
 
+def _label_interval(scored: Scored, name: str) -> Interval:
+    y, labels = scored.sample.y, scored.labels(scored.log_odds)
+    among = {"sensitivity": y == 1, "specificity": y == 0, "ppv": labels == 1, "npv": labels == 0}
+    with np.errstate(all="ignore"):
+        return share_interval(scored.sample, labels == y, among.get(name, y >= 0))
+
+
 def threshold_notices(found: Assessment) -> Iterator[Notice]:
     if found.sensitivity is None or found.sensitivity >= _FEW_FOUND or not found.events:
         return
-    share = min(float(f"{found.events / (found.n or 1):.2g}"), 0.99)
+    share = min(float(f"{found.event_share:.2g}"), 0.99)
     is_lower = 0 < share < (found.threshold or 0)
     yield Notice(
         code="threshold_misses_events",
@@ -54,18 +62,19 @@ def threshold_notices(found: Assessment) -> Iterator[Notice]:
 
 
 def assess_subgroups(scored: Scored, groupings: Mapping[str, Grouping]) -> Subgroups:
-    def within(part: Scored) -> Performance:
-        if (total := part.sample.total()) < SMALLEST_GROUP:
-            return Performance(n=round(total))
-        return _overall(part, _measure(part))
-
     return {
         column: {
-            level: within(scored.take(np.flatnonzero(grouping.positions == position)))
+            level: group_performance(scored.take(np.flatnonzero(grouping.positions == position)))
             for position, level in enumerate(grouping.levels)
         }
         for column, grouping in groupings.items()
     }
+
+
+def group_performance(part: Scored) -> Performance:
+    if part.sample.patients_by_class().sum() < SMALLEST_GROUP:
+        return Performance(n=part.sample.size())
+    return _overall(part, _measure(part))
 
 
 def binary_performance(probability: ArrayLike, y: ArrayLike) -> Performance:
@@ -85,26 +94,28 @@ def _measure(scored: Scored) -> Figures:
 
 
 def _overall(scored: Scored, found: Figures) -> Performance:
-    totals = found.confusion[0].sum(axis=1)
-    return _performance(found.overall, totals.sum(), totals[1] if scored.binary else None)
+    return _performance(found.overall, scored.sample, 1 if scored.binary else None)
 
 
-def _performance(found: Named, total: float, events: float | None) -> Performance:
+def _performance(found: Named, sample: Sample, event: int | None) -> Performance:
     values = {name: float(figure[0]) for name, figure in found.items()}
     fields: dict[str, Any] = {
         name: finite(value) for name, value in values.items() if name in Performance.model_fields
     }
-    if events is not None:
+    if event is not None:
         for name in ("auc", "brier"):
             fields[f"{name}_ci95"] = wald(values[name], values[f"{name}_se"], 0.0, 1.0)
         for name in ("calibration_intercept", "calibration_slope"):
             fields[f"{name}_ci95"] = wald(values[name], values[f"{name}_se"])
-        risk, events, total = values["mean_risk"], float(events), float(total)
+        risk, share, trials = values["mean_risk"], min(values["event_share"], 1.0), values["trials"]
         fields |= {
-            "events": round(events),
-            "observed_expected_ratio": finite(events / total / risk),
+            "events": sample.class_sizes()[event],
+            "event_share": share,
+            "observed_expected_ratio": finite(share / risk),
+            "observed_expected_ratio_se": finite(math.sqrt(share * (1 - share) / trials) / risk),
             "observed_expected_ratio_ci95": interval(
-                *(end / risk for end in wilson(events, total))
+                *(end / risk for end in wilson(share * trials, trials))
             ),
         }
-    return Performance(n=round(total), **fields)
+    patients = None if sample.groups is None else sample.patients()
+    return Performance(n=sample.size(), patients=patients, **fields)

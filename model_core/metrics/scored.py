@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from model_core.arrays import Floats, Ints, Mask
-from model_core.links import log_sigmoid
+from model_core.links import log_sigmoid, sigmoid
 from model_core.methods import Kind
 from model_core.sample.sample import Sample
 
@@ -26,6 +26,12 @@ class Scored:
 
     def own(self) -> Mask:
         return self.sample.indicators(len(self.log_odds))
+
+    def labels(self, log_odds: Floats) -> Ints | Mask:
+        """Positions among the classes, from sets of log odds in the shape of its own."""
+        if self.binary:
+            return sigmoid(log_odds[..., 0, :]) >= self.threshold
+        return np.asarray(log_odds.argmax(axis=-2))
 
     def take(self, rows: Ints) -> "Scored":
         return replace(self, log_odds=self.log_odds[:, rows], sample=self.sample.take(rows))

@@ -6,6 +6,7 @@ A figure is None where it is undefined or too large for a float.
 from typing import Literal
 
 from model_core.intervals import Interval
+from model_core.model.design import StudyDesign
 from model_core.model.record import Count, Notice, Probability, Record
 
 # No stored mean or point of a curve stands for fewer patients than this.
@@ -16,12 +17,20 @@ Shown = Count | None
 
 
 class RowFlow(Record):
-    """Where every row went."""
+    """Where every row went. With `counts`, a row is counted as often as it says."""
 
     rows_read: Count
     rows_used: Count
     events: Count | None = None
     """Rows with the event, in a binary model."""
+    patients: Count | None = None
+    """Among the rows used."""
+    patients_with_event: Count | None = None
+    """In a binary model, where patients have several rows: those with the event in any."""
+    censored: Count | None = None
+    """With `follow_up`: rows whose follow-up ended by the horizon, with no event."""
+    design: StudyDesign = StudyDesign()
+    """As it was given or inferred."""
     class_counts: dict[str, Shown] = {}
     dropped: dict[str, Shown] = {}
     """Rows left out, by cause. Each row counts once."""
@@ -42,6 +51,14 @@ class Estimate(Record):
     p_value: Probability | None = None
 
 
+class JointTest(Record):
+    """Wald's test that all the terms of one input are 0."""
+
+    chi2: float
+    df: Count
+    p_value: Probability
+
+
 class Covariance(Record):
     """The coefficients' covariance as root' root, for terms measured from `centres`.
 
@@ -57,10 +74,13 @@ class Performance(Record):
 
     n: Shown
     events: Count | None = None
+    patients: Count | None = None
+    """Where some have several of the `n` rows."""
+    event_share: Probability | None = None
+    """Weighted, as every figure is, for sampling and censoring."""
     auc: Probability | None = None
     auc_se: float | None = None
     auc_ci95: Interval | None = None
-    """DeLong's interval."""
     brier: float | None = None
     brier_ci95: Interval | None = None
     log_loss: float | None = None
@@ -73,6 +93,7 @@ class Performance(Record):
     calibration_slope_se: float | None = None
     calibration_slope_ci95: Interval | None = None
     observed_expected_ratio: float | None = None
+    observed_expected_ratio_se: float | None = None
     observed_expected_ratio_ci95: Interval | None = None
 
 
@@ -102,10 +123,33 @@ class Assessment(Performance):
 Subgroups = dict[str, dict[str, Performance]]
 
 
+class ObservedRisk(Record):
+    """The share of events at a predicted risk, with its 95% limits."""
+
+    predicted: Probability
+    observed: Probability
+    low: Probability
+    high: Probability
+
+
+class ThresholdChoice(Record):
+    """What follows from acting at this risk and above."""
+
+    threshold: Probability
+    flagged: Probability
+    """The share of all patients."""
+    sensitivity: Probability
+    specificity: Probability
+    ppv: Probability | None
+    npv: Probability | None
+    net_benefit: float
+
+
 class Corrected(Record):
     """The performance to expect in new patients from the same source."""
 
     auc: Probability | None = None
+    auc_ci95: Interval | None = None
     brier: float | None = None
     log_loss: float | None = None
     calibration_intercept: float | None = None
@@ -115,7 +159,64 @@ class Corrected(Record):
     specificity: Probability | None = None
     ppv: Probability | None = None
     npv: Probability | None = None
+    calibration: tuple[ObservedRisk, ...] = ()
+    """The smooth calibration curve."""
+    thresholds: tuple[ThresholdChoice, ...] = ()
     per_class: dict[str, "Corrected"] = {}
+
+
+class RiskRange(Record):
+    """Where 95% of refits put the risk of patients whom the model gives about this one."""
+
+    predicted: Probability
+    low: Probability
+    high: Probability
+
+
+class Stability(Record):
+    """How far the same patients' risks move in a model built on another sample of this size."""
+
+    mean_risk_change: Probability
+    """Absolute. With several classes, in the class that moves most."""
+    risk_change_p95: Probability
+    """The mean change of 95% of patients is below this."""
+    label_change_share: Probability
+    """The chance that a patient gets another label."""
+    ranges: tuple[RiskRange, ...] = ()
+
+
+class LeftOutLevel(Performance):
+    """How a model built without this level's patients does on them."""
+
+    note: str | None = None
+    """Why figures are missing."""
+
+
+class Pooled(Record):
+    """Random-effects means. A prediction interval is for one more site, and needs three."""
+
+    auc: Probability | None = None
+    auc_ci95: Interval | None = None
+    auc_prediction_interval: Interval | None = None
+    auc_tau2: float | None = None
+    """The variance between levels, of the logit."""
+    calibration_slope: float | None = None
+    calibration_slope_ci95: Interval | None = None
+    calibration_slope_prediction_interval: Interval | None = None
+    calibration_slope_tau2: float | None = None
+    observed_expected_ratio: float | None = None
+    observed_expected_ratio_ci95: Interval | None = None
+    observed_expected_ratio_prediction_interval: Interval | None = None
+    observed_expected_ratio_tau2: float | None = None
+    """Of the logarithm."""
+
+
+class ValidationBy(Record):
+    column: str
+    method: Literal["leave_one_out", "by_year"]
+    note: str
+    levels: dict[str, LeftOutLevel]
+    pooled: Pooled
 
 
 class Validation(Record):
@@ -135,10 +236,12 @@ class Validation(Record):
     """Measured on the rows that were fitted, and so too good."""
     corrected: Corrected | None = None
     apparent_subgroups: Subgroups = {}
+    stability: Stability | None = None
+    by: ValidationBy | None = None
 
 
 class SampleSize(Record):
-    """Riley's minimum number of rows for developing this model."""
+    """Riley's minimum number of patients for developing this model."""
 
     required: Count
     enough: bool
@@ -155,15 +258,6 @@ class NetBenefit(Record):
     threshold: Probability
     model: float
     treat_all: float
-
-
-class ObservedRisk(Record):
-    """The share of events at a predicted risk, with its 95% limits."""
-
-    predicted: Probability
-    observed: Probability
-    low: Probability
-    high: Probability
 
 
 class RiskBin(Record):
@@ -198,18 +292,39 @@ class Characteristic(Record):
     by_class: dict[str, Summary] = {}
 
 
+class PointsPerformance(Record):
+    """The points score measured as a model in its own right, beside the model on the same rows."""
+
+    n: Count
+    auc: Probability | None
+    auc_ci95: Interval | None
+    brier: float | None
+    calibration_slope: float | None
+    observed_expected_ratio: float | None
+    model_auc: Probability | None
+    model_brier: float | None
+    auc_lost: float | None
+    mean_risk_change: Probability
+    """The absolute difference between the score's risk and the model's."""
+    risk_change_p95: Probability
+    label_change_share: Probability
+
+
 class Evidence(Record):
     inference: dict[str, Estimate] | dict[str, dict[str, Estimate]] | None = None
     """By term; with several classes, by class and then term."""
     inference_note: str | None = None
     """What the inference assumes, or why there is none."""
+    joint_tests: dict[str, JointTest] | None = None
     validation: Validation | None = None
     sample_size: SampleSize | None = None
     covariance: Covariance | None = None
     baseline: dict[str, Characteristic] = {}
     net_benefit: tuple[NetBenefit, ...] = ()
+    thresholds: tuple[ThresholdChoice, ...] = ()
     curves: dict[str, Curves] = {}
     """By class; a binary model has those of its event."""
+    points: PointsPerformance | None = None
 
 
 class Evaluation(Assessment):
@@ -217,6 +332,8 @@ class Evaluation(Assessment):
 
     data: RowFlow
     net_benefit: tuple[NetBenefit, ...] = ()
+    thresholds: tuple[ThresholdChoice, ...] = ()
+    points: PointsPerformance | None = None
     subgroups: Subgroups = {}
     baseline: dict[str, Characteristic] = {}
     curves: dict[str, Curves] = {}

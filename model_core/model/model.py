@@ -8,6 +8,7 @@ from model_core.limits import MAX_COLUMNS, MAX_TERMS
 from model_core.methods import Firth, Kind
 from model_core.model.evidence import Evidence, RowFlow
 from model_core.model.expressions import MAX_INPUTS_PER_TERM, Indicator, SplineBasis, Term, leaves
+from model_core.model.imputation import Imputation
 from model_core.model.inputs import Input
 from model_core.model.outcome import Outcome
 from model_core.model.record import Count, Notice, Record, Study, Text, Threshold
@@ -21,8 +22,9 @@ class FitSummary(Record):
     """Mean log loss plus the penalty."""
     log_likelihood: float
     aic: float | None = None
-    """For unpenalised and Firth fits."""
+    """For unpenalised and Firth fits to independent patients. It compares fits to the same rows."""
     l2: float = Field(alias="lambda")
+    l1_ratio: float = 0.0
     standardize: bool
     firth: Firth = False
     loss_curve: tuple[float, ...] | None = None
@@ -46,6 +48,9 @@ class Model(Record):
     """One for a binary model, else one per class."""
     weights: tuple[tuple[float, ...], ...]
     """For each intercept, one coefficient per term."""
+    removed_terms: tuple[str, ...] = Field((), max_length=MAX_TERMS)
+    """Those that a lasso penalty set to 0."""
+    imputation: Imputation | None = None
     study: Study = Study()
     source: Text | None = None
     """The citation of a published score."""
@@ -66,11 +71,16 @@ class Model(Record):
         if any(len(row) != len(self.terms) for row in self.weights):
             raise ValueError("weights need one coefficient per term")
         inputs = {spec.name: spec for spec in self.inputs}
-        names = {"intercept", *(term.name for term in self.terms)}
-        if len(inputs) < len(self.inputs) or len(names) <= len(self.terms):
+        names = ["intercept", *(term.name for term in self.terms), *self.removed_terms]
+        if len(inputs) < len(self.inputs) or len(set(names)) < len(names):
             raise ValueError("inputs and terms need distinct names")
         for term in self.terms:
             _check_term(term, inputs)
+        for variable in self.imputation.variables if self.imputation else ():
+            _check_term(Term(name="", expression=variable), inputs)
+            spec = inputs[variable.input]
+            if spec.fill is None or isinstance(variable, Indicator) != bool(spec.levels):
+                raise ValueError("a variable of the imputation does not suit its input")
         if covariance := self.evidence.covariance:
             size = (len(self.terms) + 1) * (classes - 1)
             lengths = {len(covariance.root), *map(len, covariance.root)}
@@ -92,6 +102,7 @@ class Model(Record):
         names = ["intercept", *(term.name for term in self.terms)]
         rows = [
             dict(zip(names, (intercept, *weights), strict=True))
+            | dict.fromkeys(self.removed_terms, 0.0)
             for intercept, weights in zip(self.intercepts, self.weights, strict=True)
         ]
         return self.outcome.by_class(self.kind, rows)

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from model_core.limits import MAX_CLASSES
 from model_core.methods import Kind
+from model_core.model.design import FollowUp
 from model_core.model.merges import Merges, with_merged
 from model_core.model.record import Label, Record
 from model_core.values.levels import (
@@ -18,6 +19,7 @@ from model_core.values.levels import (
     level_text,
 )
 from model_core.values.markers import MARKERS, markers_among
+from model_core.values.names import in_words
 from model_core.values.vocabulary import Vocabulary
 
 T = TypeVar("T")
@@ -33,6 +35,8 @@ class Outcome(Record):
     """Values of the outcome column that stand for "not recorded"."""
     merge: Merges = {}
     """By value of the outcome column: its other spellings."""
+    follow_up: FollowUp | None = None
+    """Where the outcome is that by a horizon."""
 
     @model_validator(mode="after")
     def _classes_are_distinct(self) -> Self:
@@ -43,6 +47,16 @@ class Outcome(Record):
     def names(self) -> list[str]:
         """The classes as JSON keys."""
         return [level_text(label) for label in self.classes]
+
+    def event(self, kind: Kind) -> str:
+        """What the probability is of, in words."""
+        values = self.classes if kind != "binary" else self.groups[1] if self.groups else None
+        words = [level_text(value) for value in values or self.classes[1:]]
+        return f"{self.target} is {in_words(words, 'or')}{self.horizon()}"
+
+    def horizon(self) -> str:
+        """Words to follow the event, or nothing."""
+        return f" by {end.time} = {end.horizon:.10g}" if (end := self.follow_up) else ""
 
     def by_class(self, kind: Kind, entries: Sequence[T]) -> T | dict[str, T]:
         """Entries for the last classes, as users get them: a binary model's one entry is bare."""

@@ -23,9 +23,10 @@ from model_core.model.record import Notice, Record
 R = TypeVar("R", bound=Record)
 Group = TypeVar("Group", bound=Performance)
 Measured = TypeVar("Measured", bound=Assessment)
+Evaluated = TypeVar("Evaluated", bound=Evaluation)
 
 # What follows a number tells a count from a value or a row's place. `Quoted names` are passed over.
-_SMALL_COUNT = re.compile(r"`[^`]*`|(?<![\w.,])([1-4])(?= (?:rows?|with|of|missing)\b)")
+_SMALL_COUNT = re.compile(r"`[^`]*`|(?<![\w.,])([1-4])(?= (?:rows?|patients?|with|of|missing)\b)")
 
 
 class Concealer:
@@ -42,14 +43,16 @@ class Concealer:
                 validation,
                 apparent=self._assessment(validation.apparent),
                 apparent_subgroups=self._subgroups(validation.apparent_subgroups),
+                by=validation.by
+                and _with(validation.by, levels=self._groups(validation.by.levels)),
             )
-        if size and data and model.data and data.class_counts != model.data.class_counts:
+        if size and data and model.data and _outcomes(data) != _outcomes(model.data):
             size = _with(size, prevalence=None, assumptions="")
         baseline = self._baseline(evidence.baseline)
         evidence = _with(evidence, validation=validation, sample_size=size, baseline=baseline)
         return _with(model, data=data, evidence=evidence, notices=_notices(model.notices))
 
-    def evaluation(self, evaluation: Evaluation) -> Evaluation:
+    def evaluation(self, evaluation: Evaluated) -> Evaluated:
         return _with(
             self._assessment(evaluation),
             data=self._flow(evaluation.data),
@@ -63,6 +66,10 @@ class Concealer:
         return _with(
             flow,
             events=classes[1] if len(classes) == 2 else self._count(flow.events),
+            **{
+                part: self._count(getattr(flow, part))
+                for part in ("patients", "patients_with_event", "censored")
+            },
             class_counts=dict(zip(flow.class_counts, classes, strict=True)),
             **{
                 part: {name: self._count(count) for name, count in getattr(flow, part).items()}
@@ -76,7 +83,7 @@ class Concealer:
             self._groups({"": found})[""],
             confusion_matrix=tuple(tuple(map(self._count, row)) for row in found.confusion_matrix),
             per_class={
-                name: _with(own, events=count)
+                name: self._with_events(own, count)
                 for (name, own), count in zip(found.per_class.items(), events, strict=True)
             },
         )
@@ -89,11 +96,18 @@ class Concealer:
         events = np.array([group.events or 0 for group in groups.values()])
         shown_sizes, _, shown_events = self._table([sizes, sizes - events, events])
         return {
-            name: _with(group, n=size, events=None if group.events is None else count)
+            name: _with(
+                self._with_events(group, count), n=size, patients=self._count(group.patients)
+            )
             for (name, group), size, count in zip(
                 groups.items(), shown_sizes, shown_events, strict=True
             )
         }
+
+    def _with_events(self, group: Group, shown: int | str | None) -> Group:
+        if group.events in (None, shown):
+            return group
+        return _with(group, events=shown, event_share=None)
 
     def _baseline(self, table: Mapping[str, Characteristic]) -> dict[str, Characteristic]:
         return {name: self._characteristic(row) for name, row in table.items()}
@@ -124,6 +138,10 @@ class Concealer:
         shown = counts.astype(object)
         shown[hidden], shown[small] = None, self._mark
         return list(shown.tolist())
+
+
+def _outcomes(flow: RowFlow) -> object:
+    return flow.class_counts, flow.patients_with_event
 
 
 def _is_exposed(counts: Ints, hidden: Mask) -> bool:

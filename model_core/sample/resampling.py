@@ -6,13 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-from model_core.arrays import Floats, Ints
+from model_core.arrays import Floats, Ints, Mask
 from model_core.sample.sample import Sample
 
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    """The unit that is drawn or held out is a group of rows, or else one row with its weight."""
+    """The unit that is drawn or held out is a patient, with all of their rows and weights."""
 
     method: Literal["bootstrap", "cross_validation", "none"]
     resamples: int = 0
@@ -26,40 +26,59 @@ class Plan:
         return self.resamples * self.repeats
 
     def draw(self, sample: Sample) -> Iterator[Floats]:
-        """Each resample, as the weight that it gives each row. A row left out has 0."""
-        weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+        """Each resample, as how many times it takes each row. A fold holds out the rest of 1."""
         if self.method == "bootstrap":
-            random, (first, unit) = np.random.default_rng(self.seed), _units(sample)
-            for _ in range(self.resamples):
-                drawn = random.integers(len(first), size=len(first))
-                yield weights * np.bincount(drawn, minlength=len(first))[unit]
+            yield from self._bootstraps(sample)
         elif self.method == "cross_validation":
             for repeat in range(self.repeats):
-                folds = self.folds(sample, repeat)
-                for fold in range(self.resamples):
-                    yield weights * (folds != fold)
+                yield from (np.asarray(1.0 - held) for held in self._held_out(sample, repeat))
 
     def folds(self, sample: Sample, repeat: int = 0) -> Ints:
-        """Each row's fold, stratified by class. A group counts under the class of its first row.
+        """Each row's fold, stratified by class.
 
         A class with a single unit could not be learnt once held out, so that unit gets fold -1.
         """
-        first, unit = _units(sample)
-        y = sample.y[first].astype(np.uint8)  # which numpy sorts by radix
+        y = _unit_classes(sample)
         shuffled = np.random.default_rng([self.seed, repeat]).permutation(len(y))
         folds = np.empty(len(y), dtype=np.intp)
         folds[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % self.resamples
         folds[np.bincount(y)[y] == 1] = -1
-        return folds[unit]
+        return folds[sample.units[1]]
+
+    def _bootstraps(self, sample: Sample) -> Iterator[Floats]:
+        random, (first, unit) = np.random.default_rng(self.seed), sample.units
+        for _ in range(self.resamples):
+            if (counts := sample.counts) is None:
+                drawn = random.integers(len(first), size=len(first))
+                yield np.bincount(drawn, minlength=len(first)).astype(np.float64)[unit]
+            else:
+                yield random.multinomial(sample.size(), counts / counts.sum()) / counts
+
+    def _held_out(self, sample: Sample, repeat: int) -> Iterator[Floats | Mask]:
+        if sample.counts is None:
+            folds = self.folds(sample, repeat)
+            yield from (folds == fold for fold in range(self.resamples))
+            return
+        # A row's patients are dealt among the folds.
+        random, left = np.random.default_rng([self.seed, repeat]), sample.counts.astype(np.int64)
+        for folds_left in range(self.resamples, 0, -1):
+            left -= (held := random.binomial(left, 1 / folds_left))
+            yield held / sample.counts
 
 
-def units_by_class(sample: Sample) -> Ints:
-    return np.bincount(sample.y[_units(sample)[0]], minlength=sample.classes)
-
-
-def _units(sample: Sample) -> tuple[Ints, Ints]:
-    """Each unit's first row, and each row's unit."""
+def units_by_class(sample: Sample) -> list[int]:
     if sample.groups is None:
-        return (rows := np.arange(len(sample))), rows
-    _, first, unit = np.unique(sample.groups, return_index=True, return_inverse=True)
-    return first, unit
+        return sample.class_sizes()
+    return list(np.bincount(_unit_classes(sample), minlength=sample.classes).tolist())
+
+
+def _unit_classes(sample: Sample) -> Ints:
+    """A patient counts under the rarest class that any of their rows has."""
+    y = sample.y.astype(np.uint8)  # which numpy sorts by radix
+    if sample.groups is None:
+        return y
+    first, unit = sample.units
+    classes = y[first]
+    for position in np.argsort(sample.class_sizes(), kind="stable")[::-1]:
+        classes[unit[y == position]] = position
+    return classes

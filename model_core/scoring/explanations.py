@@ -25,17 +25,14 @@ class Explanation(Record):
     contributions: dict[str, float] | dict[str, dict[str, float]]
     """What each input adds to the baseline, in log odds."""
     probability_ci95: Interval | None = None
-    """The uncertainty from the size of the training data, where the fit supports it."""
+    """From the size of the training data and from estimated inputs, where the fit supports it."""
 
 
 def explain(predictor: Predictor, predictions: Predictions, row: int = 0) -> Explanation:
     if (explainer := _EXPLAINERS.get(predictor)) is None:
         explainer = _EXPLAINERS[predictor] = _Explainer(predictor)
     with np.errstate(all="ignore"):
-        values = predictions.values[:, row]
-        if predictions.findings.imputed:
-            values = predictor.imputer.apply(values[:, None])[:, 0]
-        return explainer.explain(values, predictions.scores[:, row])
+        return explainer.explain(predictions.values[:, row], predictions.scores[:, row])
 
 
 class _Explainer:
@@ -44,6 +41,7 @@ class _Explainer:
     def __init__(self, predictor: Predictor) -> None:
         model = predictor.model
         self._encoder, self._slopes = predictor.encoder, predictor.slopes
+        self._imputer = predictor.imputer
         self._names = [spec.name for spec in model.inputs]
         self._by_class = partial(model.outcome.by_class, model.kind)
         self._typical = np.array([spec.typical for spec in model.inputs])
@@ -74,7 +72,13 @@ class _Explainer:
         self._interval = RiskInterval(covariance) if covariance else None
 
     def explain(self, values: Floats, scores: Floats) -> Explanation:
-        terms = self._encoder.encode(values[:, None])[:, 0]
+        encoder, imputer, from_gaps = self._encoder, self._imputer, None
+        if np.isnan(values).any():
+            from_gaps = self._slopes @ imputer.doubt(encoder, values)
+            terms = imputer.encode(encoder, values[:, None])[:, 0]
+            values = imputer.apply(values[:, None])[:, 0]
+        else:
+            terms = encoder.encode(values[:, None])[:, 0]
         shares = (self._slopes * (terms - self._typical_terms)).ravel()
         sums = np.bincount(self._places, shares, math.prod(self._shape))
         totals = sums.astype(np.float64, copy=False).reshape(self._shape)
@@ -88,7 +92,9 @@ class _Explainer:
         return Explanation(
             baseline=self._by_class(self._baselines),
             contributions=self._by_class(parts),
-            probability_ci95=self._interval.at(terms, scores) if self._interval else None,
+            probability_ci95=self._interval.at(terms, scores, from_gaps)
+            if self._interval
+            else None,
         )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from model_core.arrays import Floats
 from model_core.model.inputs import Input
 from model_core.sample.ranked import Ranked
+from model_core.terms.encoder import Encoder
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,13 @@ class Imputer:
         for position, fill in self.fills.items():
             filled[position, np.isnan(filled[position])] = fill
         return filled
+
+    def encode(self, encoder: Encoder, values: Floats) -> Floats:
+        return encoder.encode(self.apply(values))
+
+    def doubt(self, encoder: Encoder, patient: Floats) -> Floats:
+        """A root, (terms, any), of the covariance that one patient's gaps leave in their terms."""
+        return np.zeros((len(encoder.terms), 0))
 
     def stored_in(self, inputs: Sequence[Input]) -> tuple[Input, ...]:
         return tuple(s.model_copy(update={"fill": self.fills.get(i)}) for i, s in enumerate(inputs))

@@ -12,8 +12,8 @@ from model_core.limits import MAX_CELLS, MAX_ROWS
 from model_core.links import probabilities
 from model_core.model.model import Model
 from model_core.model.record import Label
-from model_core.scoring.imputer import Imputer
 from model_core.scoring.reader import Reader
+from model_core.scoring.regression_imputer import imputer_for
 from model_core.scoring.rules import Finding, Findings, Rules
 from model_core.terms.encoder import Encoder
 from model_core.values.python_values import Columns, Records, rows_or_columns
@@ -57,7 +57,7 @@ class Predictor:
         self.encoder = Encoder(model.inputs, model.terms)
         self.slopes = np.array(model.weights, dtype=np.float64)
         self.intercepts = np.array(model.intercepts)[:, None]
-        self.imputer = Imputer.of(model.inputs)
+        self.imputer = imputer_for(model.inputs, model.imputation)
         self._rules = Rules(model.inputs)
         self._most_rows = min(MAX_ROWS, MAX_CELLS // max(len(model.inputs), len(model.weights)))
 
@@ -100,9 +100,7 @@ class Predictor:
         with np.errstate(all="ignore"):  # refused rows hold NaN and infinity
             for rows in self.encoder.blocks(values.shape[1]):
                 block = values[:, rows]
-                design = self.encoder.encode(
-                    self.imputer.apply(block) if findings.imputed else block
-                )
+                design = self.encode(block) if findings.imputed else self.encoder.encode(block)
                 np.matmul(self.slopes, design, out=scores[:, rows])
                 for term, places in self.encoder.undefined(design):
                     message = f"The term `{term.name}` is undefined or too large at this value."
@@ -123,6 +121,10 @@ class Predictor:
             findings,
             self.model.threshold if threshold is None else threshold,
         )
+
+    def encode(self, values: Floats) -> Floats:
+        """The design matrix of values that may have gaps."""
+        return self.imputer.encode(self.encoder, values)
 
     def check_size(self, rows: int, field: str) -> None:
         if rows > self._most_rows:

@@ -14,7 +14,7 @@ _BLOCK_CELLS = 1 << 18
 
 class Encoder:
     def __init__(self, inputs: Sequence[Input], terms: Sequence[Term]) -> None:
-        self._terms = terms
+        self.terms = terms
         rows = {spec.name: row for row, spec in enumerate(inputs)}
         expressions = [term.expression for term in terms]
         self._is_identity = expressions == [Value(input=name) for name in rows]
@@ -33,7 +33,7 @@ class Encoder:
         """Shape (terms, rows). Where the terms are just the inputs, it is `values` itself."""
         if self._is_identity:
             return values
-        design = np.empty((len(self._terms), values.shape[1]))
+        design = np.empty((len(self.terms), values.shape[1]))
         with np.errstate(all="ignore"):  # `undefined` reports these
             for rows in self.blocks(values.shape[1]):
                 part, block = values[:, rows], design[:, rows]
@@ -45,7 +45,7 @@ class Encoder:
 
     def blocks(self, rows: int) -> Iterator[slice]:
         """Runs of rows whose design matrix stays in the processor's cache."""
-        step = max(_BLOCK_CELLS // max(len(self._terms), 1), 1024)
+        step = max(_BLOCK_CELLS // max(len(self.terms), 1), 1024)
         return (slice(start, start + step) for start in range(0, rows, step))
 
     def undefined(self, design: Floats) -> Iterator[tuple[Term, Ints]]:
@@ -53,4 +53,4 @@ class Encoder:
         for position in self._computed:
             usable = np.abs(design[position]) <= LARGEST_VALUE
             if not usable.all():
-                yield self._terms[position], np.flatnonzero(~usable)
+                yield self.terms[position], np.flatnonzero(~usable)

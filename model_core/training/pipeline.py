@@ -1,6 +1,7 @@
 """The whole run: prepare, fit, assess."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from model_core.options import TrainOptions
 from model_core.parallel import single_threaded_blas
 from model_core.terms.plan import plan_terms
 from model_core.training.evidence import gather_evidence
-from model_core.training.inference import aic
+from model_core.training.inference import aic, infer
 from model_core.training.procedure import PENALISE, Procedure, Run
 from model_core.values.names import listing
 
@@ -24,26 +25,47 @@ Progress = Callable[[str, float], None]
 def train_dataset(
     dataset: Dataset, options: TrainOptions, progress: Progress = lambda stage, done: None
 ) -> Model:
-    terms = plan_terms(dataset.inputs, dataset.values, dataset.sample.weights, options)
-    procedure = Procedure(dataset, options, terms)
-
-    progress("fitting", 0.3)
-    run = procedure.run()
-    fitted = run.fit
-
-    progress("assessing", 0.45)
+    terms = plan_terms(dataset.inputs, dataset.values, dataset.sample.population_weights, options)
     # A figure that overflows or is undefined is stored as None.
     with single_threaded_blas, np.errstate(all="ignore"):
-        evidence = gather_evidence(run, lambda done: progress("validating", 0.5 + 0.45 * done))
+        procedure = Procedure(dataset, options, terms)
+        progress("fitting", 0.3)
+        run, inference = procedure.run(), None
+        if run.draws and (pooled := (inference := infer(run)).pooled) is not None:
+            run = replace(run, fit=replace(run.fit, intercepts=pooled[:, 0]), slopes=pooled[:, 1:])
+        model = _model(run)
 
+        progress("assessing", 0.45)
+        evidence = gather_evidence(
+            run, model, inference, lambda done: progress("validating", 0.5 + 0.45 * done)
+        )
+    notices = (
+        *dataset.notices,
+        *_fit_notices(run),
+        *_lasso_notices(run, model),
+        *(threshold_notices(evidence.validation.apparent) if evidence.validation else ()),
+        *_idle_options(options, model.kind),
+    )
+    return model.model_copy(update={"evidence": evidence, "notices": notices})
+
+
+def _model(run: Run) -> Model:
+    dataset, options, fitted = run.dataset, run.procedure.options, run.fit
+    inputs, removed = dataset.inputs, []
+    if fitted.l1_ratio:
+        kept, used = set(run.terms), {name for term in run.terms for name in term.inputs()}
+        inputs = tuple(spec for spec in inputs if spec.name in used)
+        removed = [term.name for term in run.procedure.terms if term not in kept]
     return Model(
         kind=fitted.kind,
         outcome=dataset.outcome,
         threshold=options.threshold,
-        inputs=dataset.inputs,
+        inputs=inputs,
         terms=run.terms,
         intercepts=fitted.intercepts.tolist(),
         weights=run.slopes.tolist(),
+        removed_terms=removed,
+        imputation=run.imputation,
         study=Study(**options.model_dump(include=set(Study.model_fields))),
         data=dataset.flow,
         fit=FitSummary(
@@ -54,18 +76,22 @@ def train_dataset(
             log_likelihood=fitted.log_likelihood,
             aic=aic(run),
             l2=fitted.l2,
+            l1_ratio=fitted.l1_ratio,
             standardize=options.standardize,
             firth=fitted.firth,
             loss_curve=None if fitted.loss_curve is None else list(fitted.loss_curve),
         ),
-        evidence=evidence,
-        notices=[
-            *dataset.notices,
-            *_fit_notices(run),
-            *(threshold_notices(evidence.validation.apparent) if evidence.validation else ()),
-            *_idle_options(options, fitted.kind),
-        ],
     )
+
+
+def _lasso_notices(run: Run, model: Model) -> Iterator[Notice]:
+    kept = {spec.name for spec in model.inputs}
+    if removed := [spec.name for spec in run.dataset.inputs if spec.name not in kept]:
+        message = (
+            f"The lasso removed {listing(removed)}, which the model does not take. Another sample "
+            "may well have kept other inputs."
+        )
+        yield Notice(code="inputs_removed", message=message, columns=removed)
 
 
 def _fit_notices(run: Run) -> Iterator[Notice]:
@@ -125,6 +151,8 @@ def _idle_options(options: TrainOptions, kind: Kind) -> Iterator[Notice]:
         "learning_rate": options.solver == "auto"
         and "the default solver finds its own steps. Choose a descent `solver` to use it.",
         "resamples": options.validation == "none" and "`validation` is `none`.",
+        "imputations": options.missing != "multiple" and "`missing` is not `multiple`.",
+        "l1_ratio": options.l2 == 0 and "`lambda` is 0.",
         "threshold": kind != "binary"
         and f"a `{kind}` model answers with the likeliest class and its probability. For the "
         "risk of one event, train a binary model with `positive`.",

@@ -9,7 +9,13 @@ from model_core.data.columns import Column
 from model_core.data.notices import column_notices, value_notices
 from model_core.data.preview_records import ColumnPreview, Preview, PreviewProblem
 from model_core.data.table import Table
-from model_core.data.training_data import build_dataset, build_inputs, choose_rows, read_roles
+from model_core.data.training_data import (
+    build_dataset,
+    build_inputs,
+    choose_rows,
+    read_roles,
+    require_usable,
+)
 from model_core.options import TrainOptions
 from model_core.terms.plan import plan_terms
 from model_core.values.levels import level_text
@@ -33,7 +39,8 @@ def preview(table: Table, options: TrainOptions) -> Preview:
                 flow, notices = dataset.flow, list(dataset.notices)
                 options.method(dataset.sample.classes)
             else:
-                inputs, values = build_inputs(roles, rows)
+                require_usable(roles, rows)
+                inputs, values = build_inputs(roles, rows, None)
                 notices += value_notices(roles, inputs, values, None)
             if readable:
                 terms = len(plan_terms(inputs, values, None, options))
@@ -57,6 +64,7 @@ def _columns(roles: ColumnRoles) -> list[ColumnPreview]:
     if target := roles.target_column:
         read[target.name] = _describe(target, "outcome")
     reasons = {column.name: column.reason for column in roles.left_out}
+    reasons |= dict.fromkeys(roles.for_the_study, "design")
     return [
         read.get(name)
         or ColumnPreview(

@@ -1,11 +1,14 @@
 """Repeating a training run on resamples: in bulk where that is possible, otherwise one by one."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from model_core.arrays import Floats, Ints
 from model_core.errors import InvalidInput
 from model_core.fitting import bulk
 from model_core.metrics.scored import class_log_odds
+from model_core.sample.sample import Sample
 from model_core.training.procedure import Run
 from model_core.validation.internal import Refit, Refitting
 
@@ -22,6 +25,7 @@ def can_refit_in_bulk(run: Run) -> bool:
         and run.fit.converged
         and (method.solver, method.tolerance, method.max_iterations) == ("auto", None, None)
         and method.l2 != "auto"
+        and not method.l1_ratio
         and not run.procedure.incomplete
         and bulk.suits(*run.design.shape)
     )
@@ -33,24 +37,25 @@ def refitting(run: Run, *, in_bulk: bool) -> Refitting:
         events = run.dataset.sample.y == 1
         refitter = bulk.Refitter(run.design, events, run.scores[0], bool(run.fit.l2))
 
-    def refit(weights: Floats) -> list[Refit]:
+    def refit(resamples: Sequence[Sample]) -> list[Refit]:
+        weights = np.array([resample.weights for resample in resamples])
         lacks_a_level = np.zeros(len(weights), dtype=bool)
         for members in rare_levels:
             lacks_a_level |= ~weights[:, members].any(axis=1)
         found = _in_bulk(run, refitter, weights) if refitter else {}
         return [
             Refit(*(found.get(place) or _alone(run, own)), bool(lacks_a_level[place]))
-            for place, own in enumerate(weights)
+            for place, own in enumerate(resamples)
         ]
 
     return Refitting(refit, 100, 4) if in_bulk else Refitting(refit, 10)
 
 
-def _alone(run: Run, weights: Floats) -> Result:
-    if not np.bincount(run.dataset.sample.y, weights).all():
+def _alone(run: Run, resample: Sample) -> Result:
+    if not resample.class_totals().all():
         return None, False
     try:
-        scores, separated = run.procedure.repeat(weights, run.fit)
+        scores, separated = run.procedure.repeat(resample, run.fit)
     except InvalidInput as error:
         return None, error.code == "separation"
     return class_log_odds(run.fit.kind, scores) if np.isfinite(scores).all() else None, separated

@@ -1,11 +1,11 @@
 """The minimum sample size for developing a risk model, by the three criteria of Riley et al."""
 
 import math
-from collections.abc import Sequence
 from itertools import combinations
 
 from model_core.errors import InvalidInput
 from model_core.model.evidence import SampleSize
+from model_core.sample.sample import Sample
 
 _SHRINKAGE = 0.9
 _OPTIMISM = 0.05
@@ -31,11 +31,12 @@ def largest_r2(prevalence: float) -> float:
     return -math.expm1(2 * mean_log_likelihood)
 
 
-def sample_size(counts: Sequence[int], parameters: int, expected_r2: float | None) -> SampleSize:
-    """`counts` has the rows of each class. With several, the most demanding pair decides."""
-    total = sum(counts)
+def sample_size(sample: Sample, parameters: int, expected_r2: float | None) -> SampleSize:
+    """With several classes, the most demanding pair decides."""
+    counts = sample.patients_by_class().tolist()
+    total = round(sum(counts))
 
-    def for_pair(others: int, events: int) -> tuple[list[int], float, float]:
+    def for_pair(others: float, events: float) -> tuple[list[int], float, float]:
         prevalence = events / (others + events)
         r2 = expected_r2 or _ASSUMED_SHARE * largest_r2(prevalence)
         if r2 >= largest_r2(prevalence):
@@ -45,7 +46,7 @@ def sample_size(counts: Sequence[int], parameters: int, expected_r2: float | Non
             )
             raise InvalidInput.about("expected_r2", "invalid_option", message)
         rows = rows_by_criterion(max(r2, 1e-100), parameters, prevalence)
-        scale = total / (others + events)
+        scale = sum(counts) / (others + events)
         return [math.ceil(min(n * scale, _LARGEST_COUNT)) for n in rows], prevalence, r2
 
     pairs = (for_pair(*pair) for pair in combinations(filter(None, counts), 2))
@@ -66,5 +67,8 @@ def sample_size(counts: Sequence[int], parameters: int, expected_r2: float | Non
         required_by_criterion=rows,
         assumptions=f"Terms fitted: {parameters:,}. Share of events: {prevalence:.1%}"
         + (", within the pair of classes that needs the most rows" if len(counts) > 2 else "")
-        + f". Cox-Snell R²: {r2:.3g}, {origin}.",
+        + f". Cox-Snell R²: {r2:.3g}, {origin}."
+        + " Each patient counts once, however many rows they have." * (sample.groups is not None)
+        + " Patients count as they were sampled, without weights." * bool(sample.sampling)
+        + " Only patients whose outcome by the horizon is known count." * bool(sample.censoring),
     )

@@ -3,6 +3,8 @@
 import numpy as np
 
 from model_core.sample.resampling import Plan, units_by_class
+from model_core.training.chained_equations import SWEEPS
+from model_core.training.multiple_imputation import IN_RESAMPLES
 from model_core.training.procedure import Run
 from model_core.training.refits import can_refit_in_bulk
 
@@ -24,7 +26,7 @@ def choose_plan(run: Run) -> Plan:
     asked, seed = options.resamples, options.seed
     if options.validation == "none":
         return Plan("none")
-    by_class = np.sort(units_by_class(run.dataset.sample)).tolist()
+    by_class = sorted(units_by_class(run.dataset.sample))
     # A fold with no event is scored by a fit rich in events, which drags the AUC down.
     most_folds = max(by_class[-2], 2)
     if options.validation == "cross_validation":
@@ -49,20 +51,29 @@ def choose_plan(run: Run) -> Plan:
 
 def _bootstrap_would_flatter(run: Run) -> bool:
     """It leaves about a third of the optimism in, which matters where much of the fit is noise."""
-    totals, terms = run.dataset.sample.class_totals(), max(len(run.terms), 1)
+    sample, terms = run.dataset.sample, max(run.candidates, 1)
+    totals, patients = sample.class_totals(), sample.patients_by_class()
     shares = totals / totals.sum()
     null = totals @ np.log(shares)
     if run.fit.kind == "one_vs_all":
         null += (totals.sum() - totals) @ np.log1p(-shares)
     # The likelihood-ratio statistic of pure noise is about 1 for each coefficient.
     per_coefficient = 2 * (run.fit.log_likelihood - null) / (terms * len(run.scores))
-    return bool(totals.min() < _FEW_EVENTS * terms or per_coefficient < _CLEAR_SIGNAL)
+    per_coefficient *= patients.sum() / totals.sum()
+    return bool(patients.min() < _FEW_EVENTS * terms or per_coefficient < _CLEAR_SIGNAL)
 
 
 def _refit_cost(run: Run) -> float:
     """Very roughly, the nanoseconds that one refit and its figures take."""
+    if not run.draws:
+        return _fit_cost(run)
+    per_step = 3e5 + len(run.dataset.sample) * (100 + len(run.dataset.inputs) ** 2 / 5)
+    return IN_RESAMPLES * (SWEEPS * len(run.procedure.incomplete) * per_step + _fit_cost(run))
+
+
+def _fit_cost(run: Run) -> float:
     options, fitted = run.procedure.options, run.fit
-    size, rows, vectors = len(run.terms) + 1, len(run.dataset.sample), len(run.scores)
+    size, rows, vectors = run.candidates + 1, len(run.dataset.sample), len(run.scores)
     overhead = 100.0 * rows * vectors
     if not fitted.l2 and rows < 5 * size:  # most resamples separate, and are slow to settle
         overhead += 5e5 * size
@@ -79,4 +90,4 @@ def _refit_cost(run: Run) -> float:
         # The smaller the smallest class, the more resamples separate and search for a penalty.
         searching = max(1 - np.bincount(run.dataset.sample.y).min() / (5 * size), 0.0) ** 2
         return float(overhead + cost * (1 + searching * _SEARCH_COST))
-    return overhead + cost * (_FIRTH_COST if fitted.firth else 1)
+    return overhead + cost * (_FIRTH_COST if fitted.firth or fitted.l1_ratio else 1)

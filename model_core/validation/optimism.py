@@ -1,16 +1,28 @@
 """From the figures of resamples to those to expect in new patients."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from model_core.arrays import Floats
-from model_core.intervals import finite
+from model_core.intervals import finite, wald
 from model_core.metrics.figures import Named
+from model_core.metrics.scored import Scored
 from model_core.model.evidence import Corrected
+from model_core.validation.corrected_curves import corrected_curve, corrected_thresholds
 
 _UNBOUNDED = ("calibration_intercept", "calibration_slope")
 _LOSSES = ("brier", "log_loss")
+
+
+class Correction(NamedTuple):
+    overall: Named
+    per_class: Named
+    auc_error: float
+    # Tallies of fits' risks in their own rows, and in others.
+    trained: Floats
+    tested: Floats
 
 
 def without_optimism(apparent: Named, trained: Sequence[Named], tested: Sequence[Named]) -> Named:
@@ -38,12 +50,37 @@ def _mean_of_defined(figures: Floats) -> Floats:
     return np.where(2 * counts >= len(figures), figures.sum(0, where=defined) / counts, np.nan)
 
 
-def as_corrected(overall: Named, per_class: Named, classes: Sequence[str]) -> Corrected:
-    def fields(found: Named, *place: int) -> dict[str, float | None]:
-        return {name: finite(_in_range(name, figure[place])) for name, figure in found.items()}
+def as_corrected(found: Correction, scored: Scored, plots: Mapping[str, Any]) -> Corrected:
+    """`plots` is the apparent `plot_data`."""
+    sample = scored.sample
 
-    each = {name: fields(per_class, 0, i) for i, name in enumerate(classes if per_class else ())}
-    return Corrected.model_validate({**fields(overall, 0), "per_class": each})
+    def fields(figures: Named, *place: int) -> dict[str, Any]:
+        return {name: finite(_in_range(name, figure[place])) for name, figure in figures.items()}
+
+    def curve(name: str, vector: int) -> dict[str, Any]:
+        if not (curves := plots.get("curves", {}).get(name)) or not curves.calibration:
+            return {}
+        tallies, patients = (
+            (found.trained[vector], found.tested[vector]),
+            sample.patients_by_class(),
+        )
+        return {"calibration": corrected_curve(curves.calibration, *tallies, patients.sum())}
+
+    overall = fields(found.overall, 0)
+    if overall["auc"] is not None:
+        overall["auc_ci95"] = wald(overall["auc"], found.auc_error, 0.0, 1.0)
+    if scored.binary:
+        events, tallies = (
+            sample.class_totals()[1] / sample.total(),
+            (found.trained[0], found.tested[0]),
+        )
+        overall["thresholds"] = corrected_thresholds(plots["thresholds"], events, *tallies)
+        return Corrected(**overall, **curve(scored.classes[1], 0))
+    each = {
+        name: Corrected(**fields(found.per_class, 0, i), **curve(name, i))
+        for i, name in enumerate(scored.classes)
+    }
+    return Corrected(**overall, per_class=each)
 
 
 def _in_range(name: str, value: float) -> float:

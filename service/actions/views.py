@@ -32,6 +32,7 @@ def _model_view(found: Version, model: Model, is_exact: bool) -> ModelView:
         **dict(version_summary(found)),
         classes=model.outcome.classes,
         positive=model.outcome.classes[1] if model.kind == "binary" else None,
+        event=model.outcome.event(model.kind),
         threshold=model.threshold,
         inputs=[_input_view(spec, is_exact) for spec in model.inputs],
         study=model.study,
@@ -43,7 +44,10 @@ def _model_view(found: Version, model: Model, is_exact: bool) -> ModelView:
         recalibration=model.recalibration,
         inference=model.evidence.inference,
         inference_note=model.evidence.inference_note,
+        joint_tests=model.evidence.joint_tests,
         validation=model.evidence.validation,
+        thresholds=model.evidence.thresholds,
+        imputations=model.imputation and model.imputation.imputations,
         sample_size=model.evidence.sample_size,
         notices=model.notices,
     )
@@ -51,9 +55,8 @@ def _model_view(found: Version, model: Model, is_exact: bool) -> ModelView:
 
 def _input_view(spec: Input, is_exact: bool) -> InputView:
     allowed = allowed_range(spec) if is_exact else stated_range(spec)
-    seen = stated_training_range(spec)
-    if is_exact and spec.observed:
-        seen = spec.observed.min, spec.observed.max
+    own = spec.observed if is_exact else None
+    seen = (own.min, own.max) if own else stated_training_range(spec)
     low, high = (None if abs(end) == LARGEST_VALUE else end for end in allowed)
     return InputView(
         **spec.model_dump(

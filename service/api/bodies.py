@@ -19,13 +19,22 @@ from service.api.forms import read_form
 from service.api.packing import unpacked
 from service.api.spooling import in_thread, spool
 from service.errors import TooLarge
+from service.ingest.format_options import FormatOptions
 from service.ingest.json_body import LIGHT_BYTES, Body, json_object, options_in, require_light
 from service.jobs.sources import Source
 from service.runtime.lanes import Lane
 from service.store.uploads import Upload
 
 _JSON_TABLE_BYTES = 512 << 20
-_TEXT_FIELDS = {"name", "target", "counts", "model", "delimiter", "decimal", "encoding", "sheet"}
+_TEXT_FIELDS = {
+    "name",
+    "model",
+    "target",
+    "counts",
+    "weights",
+    "validate_by",
+    *FormatOptions.model_fields,
+}
 
 
 async def read_json(request: Request, schema: type[Schema]) -> Schema:

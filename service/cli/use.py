@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 import typer
 from typer import Argument, Option
 
-from service.cli import arguments, views
+from service.cli import arguments, evidence_views, views
 from service.cli.exits import Exit
 from service.cli.terminal import progress_bar, say
 
@@ -25,6 +25,15 @@ Version = Annotated[int | None, Option(min=1, help="By default, the live version
 Threshold = Annotated[float | None, Option(help="The label is positive from this probability up.")]
 Subgroups = Annotated[
     list[str] | None, Option("--subgroup", help="Also give performance by this column. Repeatable.")
+]
+Patient = Annotated[
+    str | None, Option(metavar="COLUMN", help="Says which rows are one patient; `false` for none.")
+]
+Counts = Annotated[str | None, Option(metavar="COLUMN", help="The patients that each row counts.")]
+Weights = Annotated[str | None, Option(metavar="COLUMN", help="Sampling weights.")]
+Prevalence = Annotated[float | None, Option(help="The event's true share, for case-control data.")]
+FollowUp = Annotated[
+    str | None, Option(metavar="COLUMN=HORIZON", help="For the risk by then, such as days=3650.")
 ]
 Options = Annotated[str | None, Option(metavar="JSON", help="Any other option of the API.")]
 Url = Annotated[str | None, Option(help="By default RISKSERVE_URL, or http://127.0.0.1:8000.")]
@@ -49,8 +58,18 @@ def train(
     accept: Annotated[
         list[str] | None, Option(help="A column whose values are taken as they are. Repeatable.")
     ] = None,
-    l2: Annotated[str | None, Option("--lambda", help="The ridge penalty, or `auto`.")] = None,
-    missing: Annotated[Literal["drop", "impute"] | None, Option()] = None,
+    l2: Annotated[str | None, Option("--lambda", help="The penalty, or `auto`.")] = None,
+    l1_ratio: Annotated[float | None, Option(help="The penalty's share that is a lasso.")] = None,
+    max_inputs: Annotated[int | None, Option(help="Let the lasso keep at most so many.")] = None,
+    missing: Annotated[Literal["drop", "impute", "multiple"] | None, Option()] = None,
+    patient: Patient = None,
+    counts: Counts = None,
+    weights: Weights = None,
+    prevalence: Prevalence = None,
+    follow_up: FollowUp = None,
+    validate_by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Leave out each site, or test each year.")
+    ] = None,
     validation: Annotated[
         Literal["auto", "bootstrap", "cross_validation", "none"] | None, Option()
     ] = None,
@@ -65,6 +84,7 @@ def train(
     """Train a new version of a model on FILE."""
     chosen = arguments.merged_options(
         options,
+        target=target,
         name=name,
         positive=positive[0] if positive and len(positive) == 1 else positive,
         kind=kind,
@@ -72,15 +92,19 @@ def train(
         exclude=exclude,
         categorical=categorical,
         accept=accept,
+        l1_ratio=l1_ratio,
+        max_inputs=max_inputs,
         missing=missing,
+        validate_by=validate_by,
         validation=validation,
         threshold=threshold,
         subgroups=subgroups,
         promote=promote,
+        **arguments.design(patient, counts, weights, prevalence, follow_up),
         **{"lambda": None if l2 is None else arguments.number_or_text(l2)},
     )
     with _client(url, key) as client, progress_bar("sending") as progress:
-        model = client.train(file, target, progress=progress, **chosen)
+        model = client.train(file, progress=progress, **chosen)
     _show(model, views.model, as_json=as_json)
 
 
@@ -131,16 +155,58 @@ def evaluate(
     model: Model = "default",
     version: Version = None,
     subgroups: Subgroups = None,
+    patient: Patient = None,
+    counts: Counts = None,
+    weights: Weights = None,
+    prevalence: Prevalence = None,
+    follow_up: FollowUp = None,
     options: Options = None,
     url: Url = None,
     key: Key = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure a model on FILE, whose outcomes are known."""
-    chosen = arguments.merged_options(options, version=version, subgroups=subgroups)
+    design = arguments.design(patient, counts, weights, prevalence, follow_up)
+    chosen = arguments.merged_options(options, version=version, subgroups=subgroups, **design)
     with _client(url, key) as client, progress_bar("evaluating"):
         found = client.evaluate(model, file, **chosen)
-    _show(found, views.evaluation, as_json=as_json)
+    _show(found, evidence_views.evaluation, as_json=as_json)
+
+
+@app.command()
+def compare(
+    file: Table,
+    models: Annotated[list[str], Argument(metavar="NAME[:VERSION]...", help="Two or more.")],
+    patient: Patient = None,
+    counts: Counts = None,
+    weights: Weights = None,
+    prevalence: Prevalence = None,
+    follow_up: FollowUp = None,
+    options: Options = None,
+    url: Url = None,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Hold each later model against the first, on the same patients of FILE."""
+    design = arguments.design(patient, counts, weights, prevalence, follow_up)
+    chosen, versions = arguments.merged_options(options, **design), map(arguments.version, models)
+    with _client(url, key) as client, progress_bar("comparing"):
+        found = client.compare(versions, file, **chosen)
+    _show(found, evidence_views.comparison, as_json=as_json)
+
+
+@app.command()
+def points(
+    model: Model = "default",
+    version: Version = None,
+    url: Url = None,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a model as a bedside score."""
+    with _client(url, key) as client:
+        found = client.points(model, version)
+    _show(found, evidence_views.points, as_json=as_json)
 
 
 @app.command()

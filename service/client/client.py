@@ -32,6 +32,8 @@ from service.schemas.predictions import (
 
 # Called with the share done, from 0 to 1, and the stage.
 Progress = Callable[[float, str], None]
+# A model's name, for its live version; or the name and a version.
+Choice = str | tuple[str, int | None] | Mapping[str, Any]
 
 _FIRST_WAIT_SECONDS = 1  # a quick job is answered at once; a longer one is then polled
 _POLL_SECONDS = 0.05
@@ -142,6 +144,11 @@ class Client:
         response = self._send_table(f"{_path(model)}/evaluate", data, options)
         return parse_reply(replies.Evaluation, response)
 
+    def compare(self, models: Iterable[Choice], data: Data, **options: Any) -> replies.Comparison:
+        """Each later model against the first, on the rows that all of them can score."""
+        response = self._send_table("/compare", data, options | _choices(models))
+        return parse_reply(replies.Comparison, response)
+
     def recalibrate(
         self,
         model: str,
@@ -161,6 +168,15 @@ class Client:
     def evaluation_report(self, model: str, data: Data, **options: Any) -> str:
         """`evaluate`, as one HTML page."""
         return self._send_table(f"{_path(model)}/evaluate", data, options, "text/html").text
+
+    def comparison_report(self, models: Iterable[Choice], data: Data, **options: Any) -> str:
+        """`compare`, as one HTML page."""
+        return self._send_table("/compare", data, options | _choices(models), "text/html").text
+
+    def points(self, model: str, version: int | None = None) -> replies.PointsScore:
+        """The model as a bedside score."""
+        response = self._get(f"{_path(model)}/points", version=version)
+        return parse_reply(replies.PointsScore, response)
 
     def models(self) -> list[replies.VersionSummary]:
         """For each name, the live version, or else the newest."""
@@ -261,6 +277,15 @@ class Client:
         if job.status == "cancelled":
             raise ServiceError(409, "job_cancelled", "The job was cancelled.")
         return job.model or self.model(job.name, job.version)
+
+
+def _choices(models: Iterable[Choice]) -> dict[str, object]:
+    def choice(model: Choice) -> Mapping[str, object]:
+        if isinstance(model, str):
+            return {"name": model}
+        return model if isinstance(model, Mapping) else {"name": model[0], "version": model[1]}
+
+    return {"models": list(map(choice, models))}
 
 
 def _path(model: str) -> str:

@@ -23,3 +23,6 @@ export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 
 export const moment = (time) =>
   new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
 export const TYPES = { number: "Number", boolean: "Yes or no", category: "Category" };
+
+/** Patients, not rows. Null where the count is withheld. */
+export const withEvent = (data) => (data.patients < data.rows_used && data.patients ? data.patients_with_event : data.events);

@@ -24,6 +24,10 @@ class Axis:
         share = (value - self.low) / (self.high - self.low or 1.0)
         return min(max(share, -_FAR), _FAR) if math.isfinite(share) else -_FAR
 
+    def place(self, value: float) -> str:
+        """As a CSS length, stopping at the axis's ends."""
+        return f"{100 * min(max(self.share(value), 0), 1):.1f}%"
+
     def ticks(self) -> list[tuple[float, str]]:
         """Round values, as shares with their labels."""
         width = self.high - self.low

@@ -44,9 +44,7 @@ class Forest:
     end: int  # the axis runs from 1 / end to end
 
     def place(self, log_odds: float) -> str:
-        """Along the axis, stopping at its ends."""
-        share = Axis("", -math.log(self.end), math.log(self.end)).share(log_odds)
-        return f"{100 * min(max(share, 0), 1):.1f}%"
+        return Axis("", -math.log(self.end), math.log(self.end)).place(log_odds)
 
 
 def forests(model: Model, sets: list[CoefficientSet]) -> list[Forest]:

@@ -37,6 +37,15 @@ def percent(share: float | None) -> str:
     return f"{fixed(100 * share, 1 if near_an_end else 0)}%"
 
 
+def exact_percent(share: float) -> str:
+    """For a threshold, which is a choice and not a measurement."""
+    return f"{figure(100 * share, 8)}%"
+
+
+def signed(value: float | None, decimals: int = 3) -> str:
+    return ("+" if value and round(value, decimals) > 0 else "") + fixed(value, decimals)
+
+
 def count(value: int | str | None) -> str:
     return f"{value:,}" if isinstance(value, int) else value or DASH
 
@@ -65,6 +74,8 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "figure": figure,
     "ratio": ratio,
     "percent": percent,
+    "exact_percent": exact_percent,
+    "signed": signed,
     "count": count,
     "p_value": p_value,
     "with_code": with_code,

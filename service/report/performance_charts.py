@@ -1,10 +1,19 @@
-"""ROC, calibration, the decision curve, the spread of risks, and the loss curve."""
+"""ROC, calibration, the decision curve, the spread and stability of risks, and the loss curve."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from model_core.model.evidence import Curves, NetBenefit, RiskBin
+from model_core.model.evidence import (
+    Curves,
+    Evaluation,
+    NetBenefit,
+    ObservedRisk,
+    RiskBin,
+    RiskRange,
+    Validation,
+)
 from model_core.model.model import FitSummary, Model
 from service.report.chart import Axis, Chart, Point, colour, risk_axis
 
@@ -13,23 +22,56 @@ _MAX_SPREADS = 6
 _LOSS_POINTS = 400
 
 
+class _Series(NamedTuple):
+    curves: Curves
+    style: str
+    name: str
+    corrected: Sequence[ObservedRisk] = ()
+
+
 def performance_charts(
-    model: Model, curves: Mapping[str, Curves], net_benefit: Sequence[NetBenefit]
+    model: Model,
+    curves: Mapping[str, Curves],
+    net_benefit: Sequence[NetBenefit],
+    validation: Validation | None = None,
 ) -> list[Chart]:
-    several = model.kind != "binary"
+    several, corrected = model.kind != "binary", validation and validation.corrected
     # Each class keeps its colour in every chart.
     series = [
-        (curves[name], colour(position * several), f"Class {name}" if several else "")
+        _Series(
+            curves[name],
+            colour(position * several),
+            f"Class {name}" if several else "",
+            corrected.per_class.get(name, corrected).calibration if corrected else (),
+        )
         for position, name in enumerate(model.outcome.names())
         if name in curves
     ]
-    charts = [_roc(series), _calibration(series, several), _decision(net_benefit)]
-    charts += [_spread(one.risks, style, name) for one, style, name in series[:_MAX_SPREADS]]
+    charts = [_roc(series), _calibration(series, several), _decision([("Model", net_benefit)])]
+    charts += [_spread(one.curves.risks, one.style, one.name) for one in series[:_MAX_SPREADS]]
+    charts += (
+        [_stability(validation.stability.ranges)] if validation and validation.stability else []
+    )
     return [chart for chart in charts if chart]
 
 
-def _roc(series: list[tuple[Curves, str, str]]) -> Chart | None:
-    if not any(curves.roc for curves, _, _ in series):
+def overlaid_charts(names: Sequence[str], evaluations: Sequence[Evaluation]) -> list[Chart]:
+    """Each model keeps its colour. With several classes, each class has its own charts."""
+    charts, classes = [], list(evaluations[0].curves)[:_MAX_SPREADS]
+    for place, label in enumerate(classes):
+        series = [
+            _Series(list(one.curves.values())[place], colour(position), name)
+            for position, (name, one) in enumerate(zip(names, evaluations, strict=True))
+        ]
+        for chart in filter(None, [_roc(series), _calibration(series, True)]):
+            chart.title += f": class {label}" if evaluations[0].per_class else ""
+            charts.append(chart)
+    benefits = [(name, one.net_benefit) for name, one in zip(names, evaluations, strict=True)]
+    return [*charts, *filter(None, [_decision(benefits)])]
+
+
+def _roc(series: list[_Series]) -> Chart | None:
+    if not any(one.curves.roc for one in series):
         return None
     chart = Chart(
         "Discrimination (ROC curve)",
@@ -38,49 +80,76 @@ def _roc(series: list[tuple[Curves, str, str]]) -> Chart | None:
         Axis("Sensitivity", percent=True),
     )
     chart.line(_DIAGONAL, "guide dashed", "Chance")
-    for curves, style, name in series:
+    for curves, style, name, _ in series:
         chart.line(curves.roc, style, name or "Model")
     return chart
 
 
-def _calibration(series: list[tuple[Curves, str, str]], several: bool) -> Chart | None:
-    points = [p for curves, _, _ in series for p in curves.calibration + curves.calibration_groups]
+def _calibration(series: list[_Series], several: bool) -> Chart | None:
+    points = [p for one in series for p in one.curves.calibration + one.curves.calibration_groups]
     if not points:
         return None
     highest = max(max(point.predicted, point.observed) for point in points)
+    # Corrected and apparent curves are never mixed under one name.
+    smoothed = [one for one in series if one.curves.calibration]
+    is_corrected = bool(smoothed) and all(one.corrected for one in smoothed)
     chart = Chart(
-        "Calibration",
+        "Calibration, corrected" if is_corrected else "Calibration",
         "On the diagonal, risks come true. Above it they are too low; below it, too high.",
         risk_axis("Predicted risk", highest),
         risk_axis("Observed share", highest),
     )
     chart.line(_DIAGONAL, "guide dashed", "Ideal")
-    for curves, style, name in series:
-        smooth, groups = curves.calibration, curves.calibration_groups
-        chart.line([(p.predicted, p.observed) for p in smooth], style, name or "Smoothed")
+    for curves, style, name, corrected in series:
+        smooth, groups = (
+            corrected if is_corrected else curves.calibration,
+            curves.calibration_groups,
+        )
+        chart.line(_observed(smooth), style, name or ("Corrected" if is_corrected else "Smoothed"))
         if not several:
             chart.band([(p.predicted, p.low, p.high) for p in smooth], style, "95% interval")
             chart.lines(([(p.predicted, p.low), (p.predicted, p.high)] for p in groups), "thin ink")
         if not (several and smooth):
-            dots = [(p.predicted, p.observed) for p in groups]
-            chart.dots(dots, style if several else "ink", name or "Groups of patients")
+            label = (name or "Groups of patients") + (", apparent" if is_corrected else "")
+            chart.dots(_observed(groups), style if several else "ink", label)
     return chart
 
 
-def _decision(points: Sequence[NetBenefit]) -> Chart | None:
-    if not points:
+def _observed(points: Sequence[ObservedRisk]) -> list[Point]:
+    return [(point.predicted, point.observed) for point in points]
+
+
+def _decision(models: Sequence[tuple[str, Sequence[NetBenefit]]]) -> Chart | None:
+    if not (points := [point for _, own in models for point in own]):
         return None
     top = 1.1 * max(0.001, *(max(point.model, point.treat_all) for point in points))
     useful = [point.threshold for point in points if point.model > top / 50]
     chart = Chart(
         "Decision curve",
-        "The model helps at the thresholds where its net benefit is above both other policies.",
+        "A model helps at the thresholds where its net benefit is above both other policies.",
         risk_axis("Risk at which you would act", max(0.2, *useful) if useful else 1),
         Axis("Net benefit", -top / 6, top),
     )
-    chart.line([(point.threshold, point.model) for point in points], colour(0), "Model")
-    chart.line([(point.threshold, point.treat_all) for point in points], colour(1), "Treat all")
+    for position, (name, own) in enumerate(models):
+        chart.line([(point.threshold, point.model) for point in own], colour(position), name)
+    treat_all = [(point.threshold, point.treat_all) for point in models[0][1]]
+    chart.line(treat_all, colour(1) if len(models) == 1 else "guide", "Treat all")
     chart.line([(0, 0), (1, 0)], "guide dashed", "Treat none")
+    return chart
+
+
+def _stability(ranges: Sequence[RiskRange]) -> Chart | None:
+    if len(ranges) < 2:
+        return None
+    highest = max(one.high for one in ranges)
+    chart = Chart(
+        "Stability of risks",
+        "The narrower the band, the less a patient's risk depends on who happened to be studied.",
+        risk_axis("Risk in this model", highest),
+        risk_axis("Risk in a model of another sample", highest),
+    )
+    chart.line(_DIAGONAL, "guide dashed", "Unchanged")
+    chart.band([(one.predicted, one.low, one.high) for one in ranges], colour(0), "95% of refits")
     return chart
 
 

@@ -4,7 +4,14 @@ from datetime import datetime
 from typing import Literal
 
 from model_core.methods import Kind
-from model_core.model.evidence import Estimate, RowFlow, SampleSize, Validation
+from model_core.model.evidence import (
+    Estimate,
+    JointTest,
+    RowFlow,
+    SampleSize,
+    ThresholdChoice,
+    Validation,
+)
 from model_core.model.inputs import InputType
 from model_core.model.model import FitSummary, Recalibration
 from model_core.model.record import Label, Notice, Record, Study
@@ -21,6 +28,7 @@ class VersionSummary(Reply):
     target: str
     terms: int
     rows_used: int | None
+    patients: int | None = None
     corrected_auc: float | None
 
 
@@ -50,12 +58,14 @@ class InputView(Reply):
     merge: dict[str, list[Label]] = {}
     """By level: the other spellings that are read as it."""
     imputed_as: Label | None = None
-    """What null stands for. If this is null, the input is required."""
+    """What null stands for, unless the model has `imputations`. Null: the input is required."""
 
 
 class ModelView(VersionSummary):
     classes: list[Label]
     positive: Label | None
+    event: str
+    """What the probability is of, in words."""
     threshold: float
     inputs: list[InputView]
     study: Study
@@ -68,7 +78,13 @@ class ModelView(VersionSummary):
     recalibration: Recalibration | None
     inference: dict[str, Estimate] | dict[str, dict[str, Estimate]] | None
     inference_note: str | None
+    joint_tests: dict[str, JointTest] | None
+    """By input: whether all of its terms could be 0."""
     validation: Validation | None
+    thresholds: list[ThresholdChoice]
+    """Apparent. `validation.corrected` has those to expect in new patients."""
+    imputations: int | None
+    """With multiple imputation. A null input is then estimated from the patient's others."""
     sample_size: SampleSize | None
     notices: list[Notice]
 

@@ -5,10 +5,11 @@ from typing import Literal
 
 from pydantic import Field, StrictBool
 
-from model_core.model.record import Number, Threshold
-from model_core.options import TrainOptions
+from model_core.limits import MAX_COMPARED
+from model_core.model.record import Number, Record
+from model_core.options import EvaluateOptions, LabelledOptions, TrainOptions
 from service.ingest.format_options import FormatOptions
-from service.schemas.common import Failure, NewModelName, Reply, VersionNumber
+from service.schemas.common import Failure, ModelName, NewModelName, Reply, VersionNumber
 from service.schemas.models import ModelView
 from service.schemas.predictions import ScoringOptions
 
@@ -31,18 +32,25 @@ class ScoreFileRequest(FormatOptions, ScoringOptions):
     pass
 
 
-class LabelledDataRequest(FormatOptions):
+class VersionChoice(Record):
     version: VersionNumber | None = None
     """By default, the live version."""
 
 
-class EvaluateRequest(LabelledDataRequest):
-    subgroups: tuple[str, ...] = Field((), max_length=20)
-    threshold: Threshold | None = None
-    """For sensitivity and the like. By default, the model's own."""
+class EvaluateRequest(FormatOptions, EvaluateOptions, VersionChoice):
+    pass
 
 
-class RecalibrateRequest(LabelledDataRequest):
+class ModelChoice(VersionChoice):
+    name: ModelName
+
+
+class CompareRequest(FormatOptions, EvaluateOptions):
+    models: tuple[ModelChoice, ...] = Field(min_length=2, max_length=MAX_COMPARED)
+    """Each later one is held against the first."""
+
+
+class RecalibrateRequest(FormatOptions, LabelledOptions, VersionChoice):
     method: Literal["intercept", "slope", "auto"] = "auto"
     """A new intercept, a new intercept and slope, or whichever the data call for."""
 

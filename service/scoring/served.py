@@ -86,6 +86,9 @@ class ServedModel:
         self.classes_json = orjson.dumps(model.outcome.classes).decode()
         self.bins = BinCounter(model.inputs)
         work_per_row = len(model.terms) + _TERMS_PER_CLASS * len(model.intercepts)
+        if model.imputation:  # a row's gaps are a system of equations
+            size = len(model.imputation.variables)
+            work_per_row += 20 * size + size**3 // 64
         # The most that the web process scores itself.
         self.light_rows = min(LIGHT_VALUES // len(model.inputs), _LIGHT_WORK // work_per_row)
 

@@ -125,6 +125,7 @@ def _summary(model: Model, origin: Origin) -> dict[str, object]:
         "target": model.outcome.target,
         "terms": len(model.terms),
         "rows_used": model.data and model.data.rows_used,
+        "patients": model.data and model.data.patients,
         "corrected_auc": validation and validation.corrected and validation.corrected.auc,
     }
 

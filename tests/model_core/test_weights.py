@@ -1,16 +1,15 @@
 """A row of weight k counts as k copies of that row."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import statsmodels.api as sm
 
 import riskserve
-from model_core.data.table import Table
+from model_core.data import counts
 from model_core.fitting import firth_profile_intervals, fit
 from model_core.sample.resampling import Plan
 from model_core.sample.sample import Sample
+from tests.calls import flattened
 
 
 def draw(rows, classes, seed=0):
@@ -19,13 +18,6 @@ def draw(rows, classes, seed=0):
     scores = (X - X.mean(0)) / X.std(0) @ random.normal(size=(3, classes)) / 2
     y = (scores + random.gumbel(size=scores.shape)).argmax(axis=1)
     return X, y, random.integers(0, 5, rows)
-
-
-def flattened(value, path=""):
-    if isinstance(value, dict | list | tuple):
-        members = value.items() if isinstance(value, dict) else enumerate(value)
-        return {k: v for key, part in members for k, v in flattened(part, f"{path}/{key}").items()}
-    return {path: value}
 
 
 @pytest.mark.parametrize("rows", [150, 20_000])
@@ -81,20 +73,25 @@ def test_unusable_weights_are_refused(weights):
         fit([[0], [1], [2]], [0, 1, 0], weights=weights)
 
 
+@pytest.fixture(autouse=True)
+def rows_keep_their_counts(monkeypatch):
+    """As those of a table with many more patients do."""
+    monkeypatch.setattr(counts, "_MOST_ROWS", 1)
+
+
 def tables(classes, seed=0):
-    """Weighted rows, and the same rows repeated. Copies are resampled together, as one row is."""
+    """Rows with their count `n`, the same rows repeated, and the row that each copy is of."""
     X, y, weights = draw(160, classes, seed)
     X[::9, 0] = np.nan
     columns = {"a": X[:, 0], "b": X[:, 1].round(), "c": X[:, 2], "y": y}
     columns["ward"] = np.random.default_rng(seed).choice(["north", "south", "west"], 160)
     copies = np.repeat(np.arange(160), weights + 1)
-    repeated = Table.of({name: cells[copies] for name, cells in columns.items()})
-    return replace(Table.of(columns), weights=weights + 1.0), replace(repeated, groups=copies)
+    return columns | {"n": weights + 1}, {name: x[copies] for name, x in columns.items()}, copies
 
 
 def assert_same_figures(got, want):
-    """`data` counts the table's own rows, and copies bring a notice about duplicates."""
-    apart = {"data": True, "notices": True, "fit": {"iterations"}}
+    """Copies bring a notice about duplicates."""
+    apart = {"data": {"design"}, "notices": True, "fit": {"iterations"}}
     apart["evidence"] = {"covariance"}  # its root is not unique; the standard errors are compared
     got, want = (flattened(record.model_dump(exclude=apart)) for record in (got, want))
     assert len(got) > 300
@@ -109,31 +106,56 @@ def assert_same_figures(got, want):
         {"missing": "impute", "splines": {"c": 4}},
         {"validation": "cross_validation", "missing": "impute"},
         {"l2": 4.0},
-        {"l2": "auto", "validation": "cross_validation", "resamples": 3},
+        {"l2": 4.0, "l1_ratio": 0.5},
+        {"l2": "auto", "validation": "none"},
+        {"l1_ratio": 1, "validation": "none"},
         {"firth": "flic"},
         {"kind": "softmax"},
         {"kind": "one_vs_all"},
     ],
     ids=str,
 )
-def test_each_figure_of_training_equals_that_on_repeated_rows(options):
-    options = {"resamples": 10, "subgroups": ["ward"]} | options
-    weighted, repeated = tables(3 if "kind" in options else 2)
-    assert_same_figures(*(riskserve.train(t, "y", **options) for t in (weighted, repeated)))
+def test_each_figure_of_training_equals_that_on_repeated_rows(options, monkeypatch):
+    """Given resamples of the same patients."""
+    options = {"resamples": 10, "subgroups": ["ward"], "missing": "impute"} | options
+    counted, repeated, copies = tables(3 if "kind" in options else 2)
+    drawn, draw_itself = {}, Plan.draw
+
+    def draw_alike(plan, sample):
+        if sample.counts is None:
+            return iter(drawn.setdefault(plan, list(draw_itself(plan, sample))))
+        return (np.bincount(copies, shares) / sample.counts for shares in drawn[plan])
+
+    monkeypatch.setattr(Plan, "draw", draw_alike)
+    want = riskserve.train(repeated, "y", **options)
+    assert_same_figures(riskserve.train(counted, "y", counts="n", **options), want)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_each_figure_of_an_evaluation_equals_that_on_repeated_rows(classes):
-    model = riskserve.train(tables(classes)[0], "y", validation="none")
-    local = tables(classes, seed=1)
-    assert_same_figures(*(riskserve.evaluate(model, table, ["ward"]) for table in local))
+    model = riskserve.train(tables(classes)[1], "y", validation="none")
+    counted, repeated, _ = tables(classes, seed=1)
+    got = riskserve.evaluate(model, counted, ["ward"], counts="n")
+    assert_same_figures(got, riskserve.evaluate(model, repeated, ["ward"]))
 
 
 @pytest.mark.parametrize("method", ["intercept", "slope", "auto"])
 def test_a_recalibration_equals_that_on_repeated_rows(method):
-    local = tables(2)
-    model = riskserve.train(local[0], "y", validation="none", l2=200.0)
-    assert_same_figures(*(riskserve.recalibrate(model, table, method) for table in local))
+    counted, repeated, _ = tables(2)
+    model = riskserve.train(repeated, "y", validation="none", l2=200.0)
+    got = riskserve.recalibrate(model, counted, method, counts="n")
+    assert_same_figures(got, riskserve.recalibrate(model, repeated, method))
+
+
+def test_a_plan_draws_counted_patients_one_by_one():
+    each = np.array([4_000.0, 1_000, 3_000, 2_000])
+    sample = Sample(np.array([0, 1, 0, 1]), 2, each, counts=each)
+    drawn = np.array(list(Plan("bootstrap", 400).draw(sample))) * each
+    assert drawn.sum(axis=1) == pytest.approx(10_000)
+    assert drawn.var(axis=0) == pytest.approx(each * (1 - each / 10_000), rel=0.25)
+    held = 1 - np.array(list(Plan("cross_validation", 5).draw(sample)))
+    assert held.sum(axis=0) == pytest.approx(1)
+    assert held == pytest.approx(0.2, abs=0.05)
 
 
 @pytest.mark.parametrize("method", ["bootstrap", "cross_validation"])

@@ -79,12 +79,16 @@ def test_outcomes(api):
 def test_rows(api):
     name, content = import_score(api, "rows"), csv("x,y", ["1,0", "2,1"], 5_000_001)
     counted = [{"x": x, "y": y, "n": 3_000_000} for x in (0, 1) for y in (0, 1)]
+    counting = {"name": "counted", "rows": counted, "target": "y", "counts": "n"}
+    assert ok(api.post("/train", json=counting), 201)["patients"] == 12_000_000
+    too_many = counting | {"rows": [row | {"n": 2_500_000_001} for row in counted]}
+    assert "10,000,000,000 patients" in refusal(api.post("/train", json=too_many))
     tensor = {"name": "x", "datatype": "FP64", "shape": [10_000_001], "data": []}
     for reply in (
         send_file(api, "/train", content, target="y"),
         send_file(api, "/predict/file", content, model=name),
         api.post("/predict/batch", content=batch(name, 10_000_001)),
-        api.post("/train", json={"rows": counted, "target": "y", "counts": "n"}),
+        api.post("/train", json=counting | {"missing": "multiple"}),
     ):
         assert "10,000,000 rows" in refusal(reply)
     assert (

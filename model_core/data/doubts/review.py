@@ -119,7 +119,7 @@ def _review_tails(
             roles.implausible[column.name] = rows | roles.implausible.get(column.name, False)
         x = np.where(rows, column.values, usual) - explained
         is_material = bool(tail.is_certain and moves_more) or materiality.moves_slope(
-            x, rows, classes, roles.table.weights, is_certain=tail.is_certain
+            x, rows, classes, roles.table.counts, is_certain=tail.is_certain
         )
         doubt = tail_doubt(column.name, tail, body, roles.table.place_of(rows))
         policy.decide(replace(doubt, rows=rows), is_material=is_material)

@@ -1,5 +1,7 @@
 """Invented data that Swagger UI prefills."""
 
+import json
+
 from service import demo
 
 _AGES = (41, 45, 48, 52, 54, 57, 59, 62, 64, 67, 70, 73)
@@ -17,6 +19,9 @@ LABELLED_PATIENTS = {
         if index % 2 == 0 or index == 11
     ]
 }
+_MODELS = [{"name": "heart", "version": 1}, {"name": "heart"}]
+COMPARED = json.dumps(_MODELS)
+COMPARISON = {"models": _MODELS, **LABELLED_PATIENTS}
 SCORE = {
     "source": "An invented score, to show the layout.",
     "inputs": [

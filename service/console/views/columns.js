@@ -7,6 +7,7 @@ import { count, figure, span, TYPES } from "../format.js";
 
 const LEFT_OUT = {
   identifier: "Left out: identifier",
+  design: "Left out: describes the study",
   name: "Left out: names",
   date: "Left out: dates",
   free_text: "Left out: free text",

@@ -20,7 +20,7 @@ function entry(model) {
       model.live ? badge(`Version ${model.version} live`, "good") : badge("Not live")),
     muted("Predicts ", h("b", {}, model.target)),
     h("dl", { class: "facts" },
-      fact("Patients", count(model.rows_used)),
+      fact("Patients", count(model.patients ?? model.rows_used)),
       fact("Terms", count(model.terms)),
       fact("Corrected AUC", fixed(model.corrected_auc))),
     h("small", {}, moment(model.created_at)));

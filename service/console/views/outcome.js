@@ -2,7 +2,7 @@
 
 import { h, show } from "../dom.js";
 import { choice, select } from "../form.js";
-import { count } from "../format.js";
+import { count, withEvent } from "../format.js";
 
 export function outcomeChooser(form, columns, onChange) {
   const target = select([["", "Choose…"], ...columns.map(({ name }) => [name, name])], {
@@ -38,7 +38,7 @@ export function outcomeChooser(form, columns, onChange) {
         for (const box of values.querySelectorAll("input")) box.checked = box.value === String(classes[1]);
       }
       show(hint,
-        data.events != null && `${count(data.events)} of ${count(data.rows_used)} patients had the event. `,
+        data.events != null && `${count(withEvent(data))} of ${count(data.patients)} patients had the event. `,
         levels.length > 2 && "With none ticked, the model gives a probability for each value.");
     },
   };

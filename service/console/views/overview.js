@@ -1,5 +1,5 @@
 import { card, h, muted, notices, prose, table, tiles } from "../dom.js";
-import { count, figure, fixed, span, TYPES } from "../format.js";
+import { count, figure, fixed, span, TYPES, withEvent } from "../format.js";
 
 export function overviewView(model) {
   return [
@@ -13,8 +13,8 @@ export function overviewView(model) {
 function headline({ data, validation, sample_size: size }) {
   const corrected = validation?.corrected;
   return tiles(
-    data && ["Patients", count(data.rows_used),
-      data.events == null ? `of ${count(data.rows_read)} rows read` : `${count(data.events)} with the event`],
+    data && ["Patients", count(data.patients ?? data.rows_used),
+      data.events == null ? `of ${count(data.rows_read)} rows read` : `${count(withEvent(data))} with the event`],
     corrected && ["Corrected AUC", fixed(corrected.auc), `apparent ${fixed(validation.apparent.auc)}`],
     validation && !corrected && ["Apparent AUC", fixed(validation.apparent.auc), "not validated, so too good"],
     corrected?.calibration_slope != null &&

@@ -8,7 +8,7 @@ import { count, fine, fixed, moment, percent } from "../format.js";
 const ORIGINS = { train: "Trained", import: "Imported", recalibrate: "Recalibrated" };
 const MEASURES = [
   ["Outcome", (m) => (m.kind === "binary" ? `${m.target} = ${m.positive}` : m.target)],
-  ["Patients", (m) => count(m.rows_used)],
+  ["Patients", (m) => count(m.patients ?? m.rows_used)],
   ["Corrected AUC", (m) => fine(m.corrected_auc)],
   ["Corrected Brier score", (m) => fine(m.validation?.corrected?.brier)],
   ["Corrected calibration slope", (m) => fixed(m.validation?.corrected?.calibration_slope)],
@@ -40,7 +40,7 @@ export async function versionsView(model) {
   const row = (found) => [
     h("a", { href: modelLink(found.name, "", found.version) }, `Version ${found.version}`),
     `${ORIGINS[found.origin]} ${moment(found.created_at)}`,
-    count(found.rows_used), count(found.terms), fine(found.corrected_auc), status(found),
+    count(found.patients ?? found.rows_used), count(found.terms), fine(found.corrected_auc), status(found),
   ];
   const headings = ["Version", "Made", "Patients", "Terms", "Corrected AUC", "Status"];
   return show(form.element,

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from model_core.data.evaluation_data import prepare_evaluation
 from model_core.data.table import Table
 from model_core.data.training_data import prepare_training
-from model_core.options import TrainOptions
+from model_core.options import LabelledOptions, TrainOptions
 
 
 @pytest.fixture
@@ -22,3 +23,11 @@ def table():
 @pytest.fixture
 def prepare():
     return lambda table, **options: prepare_training(table, TrainOptions(target="y", **options))
+
+
+@pytest.fixture
+def prepare_for():
+    """The dataset that a model would be evaluated on."""
+    return lambda table, model, *more: (
+        prepare_evaluation(table, [model], LabelledOptions(), *more)[0].dataset
+    )

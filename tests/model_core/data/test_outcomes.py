@@ -1,6 +1,5 @@
 import pytest
 
-from model_core.data.scoring_data import prepare_evaluation
 from model_core.errors import InvalidInput
 from model_core.options import TrainOptions
 from model_core.training.pipeline import train_dataset
@@ -71,7 +70,7 @@ def test_preview_before_an_outcome_is_chosen(table):
     assert (shown.terms, shown.data.rows_used, shown.problems) == (3, 90, ())
 
 
-def test_evaluation_accounts_for_every_row(table, prepare):
+def test_evaluation_accounts_for_every_row(table, prepare, prepare_for):
     options = TrainOptions(target="y", validation="none")
     model = train_dataset(prepare(table(sex=["F", "M"])), options)
     other = table(
@@ -80,12 +79,12 @@ def test_evaluation_accounts_for_every_row(table, prepare):
         SEX=[" m", "F", "F", "X", "F", "F"],
         y=["yes", 0, 0, 1, None, False],
     )
-    dataset = prepare_evaluation(other, model, ["sex"])
+    dataset = prepare_for(other, model, ["sex"])
     causes = ["missing_outcome", "missing_input", "out_of_range", "invalid_input"]
     assert dataset.flow.dropped == dict.fromkeys(causes, 1)
     assert (dataset.values.tolist(), dataset.sample.y.tolist()) == ([[50, 90], [1, 0]], [1, 0])
     assert [notice.code for notice in dataset.notices] == ["rows_dropped", "extrapolated"]
     with pytest.raises(InvalidInput, match="must be one of `0`, `1`"):
-        prepare_evaluation(table(sex=["F"], y=[0, 2]), model)
+        prepare_for(table(sex=["F"], y=[0, 2]), model)
     with pytest.raises(InvalidInput, match="no column for `sex`"):
-        prepare_evaluation(table(), model)
+        prepare_for(table(), model)

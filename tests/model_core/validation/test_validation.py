@@ -11,6 +11,7 @@ from model_core.data.training_data import prepare_training
 from model_core.options import TrainOptions
 from model_core.training import evidence
 from model_core.training.pipeline import train_dataset
+from tests.calls import flattened
 
 
 def validate(columns, **options):
@@ -71,8 +72,8 @@ def test_refitting_in_bulk_changes_nothing(options, rare_category, monkeypatch):
     monkeypatch.setattr(evidence, "can_refit_in_bulk", lambda run: False)
     singly = validate(rare_category, resamples=60, **options)
     assert bulk.note == singly.note
-    want = singly.corrected.model_dump(exclude={"per_class"})
-    assert bulk.corrected.model_dump(exclude={"per_class"}) == pytest.approx(want, abs=1e-4)
+    got, want = (flattened(found.corrected.model_dump()) for found in (bulk, singly))
+    assert got == pytest.approx(want, abs=1e-4)
 
 
 def test_separated_resamples_and_lost_categories_are_counted(rare_category):
