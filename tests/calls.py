@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pytest
 
 # Its exact fit has an odds ratio of 9, and p = 0.75 at x = 1.
 TABLE_D = [
@@ -71,3 +72,11 @@ def flattened(value, path=""):
         members = value.items() if isinstance(value, dict) else enumerate(value)
         return {k: v for key, part in members for k, v in flattened(part, f"{path}/{key}").items()}
     return {path: value}
+
+
+def nearly(flat, tolerance):
+    """A flattened record, whose floats need only be near."""
+    return {
+        k: pytest.approx(v, tolerance, tolerance) if isinstance(v, float) else v
+        for k, v in flat.items()
+    }

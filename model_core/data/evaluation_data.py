@@ -9,6 +9,7 @@ from model_core.arrays import Floats, Mask
 from model_core.data.dataset import Dataset
 from model_core.data.design import DesignColumns
 from model_core.data.groupings import read_subgroups
+from model_core.data.horizon import censoring_notices
 from model_core.data.labelled_columns import LabelledColumns
 from model_core.data.row_filter import RowFilter
 from model_core.data.table import Table
@@ -70,6 +71,7 @@ def prepare_evaluation(
         )
         notices = (
             *shared,
+            *censoring_notices(model.inputs, values, sample),
             *rows.count_imputed([spec.name for spec in model.inputs], values),
             *_extrapolations(predictions.findings.warnings, rows),
             *_other_horizon(model.outcome, design.design),

@@ -1,6 +1,6 @@
 """From outcomes at the end of follow-up to outcomes by a horizon, some of them censored."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,16 +10,20 @@ from model_core.data.cells import read_cells
 from model_core.data.table import Table
 from model_core.errors import InvalidInput, Remedy
 from model_core.model.design import FollowUp
+from model_core.model.inputs import Input
 from model_core.model.merges import with_merged
 from model_core.model.outcome import Outcome
 from model_core.model.record import Notice
 from model_core.sample.censoring import Censoring
 from model_core.sample.sample import Sample
+from model_core.sample.variance import variance
 from model_core.values.levels import ANSWERS, level_key, level_text
 from model_core.values.names import listing
 from model_core.values.vocabulary import Vocabulary
 
 _FEW_FOLLOWED = 0.1  # the chance of being followed to the horizon
+_CLEAR_Z, _NOTABLE_CORRELATION = 3.5, 0.1
+_MOST_LEVELS = 20
 
 
 def censored_values(outcome: Outcome, follow_up: FollowUp) -> tuple[int, list[str]]:
@@ -99,3 +103,32 @@ def follow_up_notices(follow_up: FollowUp, outcome: Outcome, sample: Sample) -> 
             "horizon is safer.",
             columns=[follow_up.time],
         )
+
+
+def censoring_notices(inputs: Sequence[Input], values: Floats, sample: Sample) -> Iterator[Notice]:
+    """The inputs that go with leaving early, by a score test and by enough to matter."""
+    if not sample.censoring or not sample.censoring.is_lost.any():
+        return
+    prior, residuals = sample.censoring.prior, sample.censoring.residuals()
+    plain = replace(sample, weights=prior, censoring=None)
+
+    def is_related(x: Floats, is_known: Mask) -> bool:
+        x = np.where(is_known, x - np.average(x[is_known], weights=prior[is_known]), 0.0)
+        product, scale = prior @ (residuals * x), np.sqrt((prior @ residuals**2) * (prior @ x**2))
+        is_clear = product**2 > _CLEAR_Z**2 * variance(plain, prior * residuals * x)
+        return bool(is_clear and abs(product) > _NOTABLE_CORRELATION * scale)
+
+    related = []
+    for spec, column in zip(inputs, values, strict=True):
+        levels = [1.0 * (column == place) for place in range(len(spec.levels))[:_MOST_LEVELS]]
+        if (known := ~np.isnan(column)).any() and any(
+            is_related(x, known) for x in levels or [column]
+        ):
+            related.append(spec.name)
+    if related:
+        message = (
+            f"How long patients were followed depends on {listing(related)}, which the allowance "
+            "for censoring assumes it does not. Their effects may be distorted. A horizon that "
+            "more patients reach is safer."
+        )
+        yield Notice(code="censoring_depends_on_inputs", message=message, columns=related)

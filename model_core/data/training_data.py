@@ -10,6 +10,7 @@ from model_core.data.column_roles import ColumnRoles
 from model_core.data.dataset import Dataset, Partition
 from model_core.data.doubts.review import review
 from model_core.data.groupings import read_partition, read_subgroups
+from model_core.data.horizon import censoring_notices
 from model_core.data.notices import column_notices, value_notices
 from model_core.data.row_filter import RowFilter, used_levels
 from model_core.data.summaries import describe_input, without_implausible
@@ -84,6 +85,7 @@ def build_dataset(roles: ColumnRoles, target: Target, rows: RowFilter) -> Datase
     notices = (
         *column_notices(roles),
         *roles.design.notices(outcome, sample),
+        *censoring_notices(inputs, values, sample),
         *rows.notices(*choices),
         *rows.selection_notices(target.outcome, target.classes, *choices),
         *rows.count_imputed([spec.name for spec in inputs], values),

@@ -154,7 +154,8 @@ def _notices(notices: tuple[Notice, ...]) -> tuple[Notice, ...]:
     """Remedies are for whoever holds the data, and their limits are drawn from it."""
 
     def blurred(found: re.Match[str]) -> str:
-        return f"under {SMALLEST_GROUP}" if found[1] else found[0]
+        under = "under" if found.start() else "Under"
+        return f"{under} {SMALLEST_GROUP}" if found[1] else found[0]
 
     return tuple(
         _with(notice, message=_SMALL_COUNT.sub(blurred, notice.message), remedies=())

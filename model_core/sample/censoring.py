@@ -32,6 +32,11 @@ class Censoring:
         own = (later_mean - expected)[self.ranks] * self.is_lost
         return np.asarray(self.prior * (own - (expected.cumsum() - expected)[self.ranks]))
 
+    def residuals(self) -> Floats:
+        """Whether each row was lost, less its expected number of losses: as in a log-rank test."""
+        expected = self._hazards.cumsum()[self.ranks] - self._hazards[self.ranks] * ~self.is_lost
+        return np.asarray(self.is_lost - expected)
+
     @cached_property
     def _hazards(self) -> Floats:
         """Of being lost at each time. An event at the same time comes first."""

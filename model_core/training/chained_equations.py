@@ -2,7 +2,7 @@
 
 Each chain weighs the patients anew (the Bayesian bootstrap), which carries the uncertainty of its
 regressions into its draws under any design. Numbers and yes/no answers come from donors, by
-predictive mean matching; other levels, from linear discriminant analysis.
+predictive mean matching; other levels, from a softmax regression.
 """
 
 from collections.abc import Sequence
@@ -10,8 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from model_core.arrays import Floats, Ints
+from model_core.fitting.api import fit_sample
 from model_core.fitting.standardizing import moments
-from model_core.links import softmax
+from model_core.methods import Method
 from model_core.model.inputs import Input
 from model_core.sample.sample import Sample
 from model_core.scoring.imputer import Imputer
@@ -21,6 +22,7 @@ SWEEPS = 5
 _DONORS = 3  # on each side of a recipient, beyond those who tie with it
 _RIDGE = 1e-5
 _TIE_DIGITS = 9
+_SOFTMAX = Method("softmax", l2=0.1, tolerance=1e-3)  # the penalty is for separated levels
 
 
 class ChainedEquations:
@@ -36,7 +38,6 @@ class ChainedEquations:
             for row in variables.by_input
             if (gaps := self._is_gap[row]).any() and not gaps.all()
         }
-        self._commonest = [spec.fill or 0.0 for spec in inputs]
         # The variables, then the outcome's, standardised; and last a constant.
         table = np.vstack([variables.encode(self._start), *_outcome_variables(sample)])
         self._means, sds = moments(table)
@@ -63,33 +64,32 @@ class ChainedEquations:
             fill(row, values[row, random.choice(donors, len(gaps))])
         for _ in range(SWEEPS if len(self._incomplete) > 1 else 1):
             for row in self._incomplete:
-                fill(row, self._redraw(row, values[row], table, weights, random))
+                is_one = len(self._variables.by_input[row]) == 1
+                redraw = self._from_donors if is_one else self._from_softmax
+                fill(row, redraw(row, values[row], table, weights, random))
         return values[self._is_gap]
 
-    def _redraw(
+    def _from_donors(
         self, row: int, column: Floats, table: Floats, weights: Floats, random: np.random.Generator
     ) -> Floats:
-        own, (gaps, donors) = self._variables.by_input[row], self._incomplete[row]
+        (own,), (gaps, donors) = self._variables.by_input[row], self._incomplete[row]
         weights = weights * ~self._is_gap[row]
-        weights /= weights.sum()
-        weighted = table * weights
-        gram = weighted @ table.T + _RIDGE * np.eye(len(table))
-        others = np.delete(np.arange(len(table)), own)
-        if len(own) == 1:
-            slopes = np.zeros(len(table))
-            slopes[others] = np.linalg.solve(gram[others][:, others], gram[others, own[0]])
-            expected = (slopes @ table).round(_TIE_DIGITS)
-            return column[_match(expected, donors, gaps, weights, random)]
-        levels = np.append(self._variables.positions[own], self._commonest[row])
-        members = column == levels[:, None]
-        members[-1] = ~members[:-1].any(axis=0)
-        others = others[:-1]  # without the constant
-        shares = members @ weights + 1e-300
-        means = (members @ weighted.T)[:, others] / shares[:, None]
-        within = gram[others][:, others] - (means.T * shares) @ means
-        slopes = np.linalg.solve(within, means.T).T
-        offsets = np.log(shares) - np.vecdot(slopes, means) / 2
-        chances = softmax(slopes @ table[others[:, None], gaps] + offsets[:, None])
+        gram = (table * (weights / weights.sum())) @ table.T + _RIDGE * np.eye(len(table))
+        others, slopes = np.arange(len(table)) != own, np.zeros(len(table))
+        slopes[others] = np.linalg.solve(gram[others][:, others], gram[others, own])
+        expected = (slopes @ table).round(_TIE_DIGITS)
+        return column[_match(expected, donors, gaps, weights, random)]
+
+    def _from_softmax(
+        self, row: int, column: Floats, table: Floats, weights: Floats, random: np.random.Generator
+    ) -> Floats:
+        gaps, donors = self._incomplete[row]
+        levels, y = np.unique(column[donors], return_inverse=True)
+        if len(levels) == 1:  # as in a resample
+            return np.repeat(levels, len(gaps))
+        others = np.delete(table[:-1], self._variables.by_input[row], axis=0)
+        fitted = fit_sample(others[:, donors], Sample(y, len(levels), weights[donors]), _SOFTMAX)
+        chances = fitted.probabilities(others[:, gaps].T)
         drawn = (chances.cumsum(axis=0) < random.random(len(gaps))).sum(axis=0)
         return np.asarray(levels.take(drawn, mode="clip"))
 

@@ -1,22 +1,21 @@
 """The whole run: prepare, fit, assess."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from model_core.data.dataset import Dataset
-from model_core.methods import Kind
 from model_core.metrics.assessment import threshold_notices
 from model_core.model.model import FitSummary, Model
-from model_core.model.record import Notice, Study
+from model_core.model.record import Study
 from model_core.options import TrainOptions
 from model_core.parallel import single_threaded_blas
 from model_core.terms.plan import plan_terms
 from model_core.training.evidence import gather_evidence
 from model_core.training.inference import aic, infer
-from model_core.training.procedure import PENALISE, Procedure, Run
-from model_core.values.names import listing
+from model_core.training.notices import fit_notices, idle_options, lasso_notices
+from model_core.training.procedure import Procedure, Run
 
 # Told the stage, and the share of the whole run that is done.
 Progress = Callable[[str, float], None]
@@ -41,10 +40,10 @@ def train_dataset(
         )
     notices = (
         *dataset.notices,
-        *_fit_notices(run),
-        *_lasso_notices(run, model),
+        *fit_notices(run),
+        *lasso_notices(run, model, evidence),
         *(threshold_notices(evidence.validation.apparent) if evidence.validation else ()),
-        *_idle_options(options, model.kind),
+        *idle_options(options, model.kind),
     )
     return model.model_copy(update={"evidence": evidence, "notices": notices})
 
@@ -82,81 +81,3 @@ def _model(run: Run) -> Model:
             loss_curve=None if fitted.loss_curve is None else list(fitted.loss_curve),
         ),
     )
-
-
-def _lasso_notices(run: Run, model: Model) -> Iterator[Notice]:
-    kept = {spec.name for spec in model.inputs}
-    if removed := [spec.name for spec in run.dataset.inputs if spec.name not in kept]:
-        message = (
-            f"The lasso removed {listing(removed)}, which the model does not take. Another sample "
-            "may well have kept other inputs."
-        )
-        yield Notice(code="inputs_removed", message=message, columns=removed)
-
-
-def _fit_notices(run: Run) -> Iterator[Notice]:
-    fitted, terms, separating = run.fit, run.procedure.terms, run.separating
-    if separating:
-        remedy = (
-            "Firth's method, with the intercept refitted,"
-            if fitted.firth
-            else "A ridge penalty chosen by cross-validation"
-        )
-        yield Notice(
-            code="separation",
-            message=f"The outcome is separated by {listing(separating)}: some patients' outcomes "
-            f"follow from them without exception, so plain maximum likelihood has no finite "
-            f"answer. {remedy} was used instead.",
-            columns=separating,
-        )
-    if names := run.procedure.unnoticed_separation():
-        yield Notice(
-            code="separation",
-            message=f"The outcome is separated by {listing(names)}, so there is no optimum, and "
-            "the coefficients grow with every step. Use the default solver, or a `lambda`.",
-            columns=names,
-        )
-    if redundant := [terms[position].name for position in fitted.redundant]:
-        yield Notice(
-            code="redundant_terms",
-            message=f"Dropped as constant, or as exact combinations of other terms: "
-            f"{listing(redundant)}.",
-            columns=redundant,
-        )
-    if run.procedure.is_too_wide:
-        yield Notice(
-            code="more_terms_than_rows",
-            message="There are more coefficients than rows, so a ridge penalty chosen by "
-            "cross-validation was used, which keeps every term.",
-        )
-    elif redundant and len(terms) >= len(run.dataset.sample):
-        yield Notice(
-            code="more_terms_than_rows",
-            message="There are more coefficients than rows, so the later terms were dropped "
-            'whatever their worth. `lambda: "auto"` keeps them all, and suits such data better.',
-            remedies=[] if fitted.firth else [PENALISE],
-        )
-    if not fitted.converged:
-        yield Notice(
-            code="not_converged",
-            message=f"The solver stopped after {fitted.iterations:,} iterations, short of the "
-            "optimum. Raise `max_iterations`, change `learning_rate`, or use the default solver "
-            "with its defaults.",
-        )
-
-
-def _idle_options(options: TrainOptions, kind: Kind) -> Iterator[Notice]:
-    """Options that were given, and that the other options leave with no effect."""
-    reasons = {
-        "learning_rate": options.solver == "auto"
-        and "the default solver finds its own steps. Choose a descent `solver` to use it.",
-        "resamples": options.validation == "none" and "`validation` is `none`.",
-        "imputations": options.missing != "multiple" and "`missing` is not `multiple`.",
-        "l1_ratio": options.l2 == 0 and "`lambda` is 0.",
-        "threshold": kind != "binary"
-        and f"a `{kind}` model answers with the likeliest class and its probability. For the "
-        "risk of one event, train a binary model with `positive`.",
-    }
-    for name, reason in reasons.items():
-        if reason and getattr(options, name) != TrainOptions.model_fields[name].default:
-            yield Notice(code="option_unused", message=f"`{name}` had no effect: {reason}")

@@ -48,9 +48,15 @@ def corrected_curve(
 
 
 def corrected_thresholds(
-    apparent: Sequence[ThresholdChoice], events: float, trained: Floats, tested: Floats
+    scored: Scored,
+    apparent: Sequence[ThresholdChoice],
+    at_own: tuple[float, float],
+    trained: Floats,
+    tested: Floats,
 ) -> list[ThresholdChoice]:
+    """`at_own` has the corrected specificity and sensitivity at the model's threshold, unbinned."""
     thresholds = np.array([row.threshold for row in apparent])
+    events = scored.sample.class_totals()[1] / scored.sample.total()
 
     def flagged(one: Floats) -> Floats:
         """The share of each outcome at or above each threshold: (2, thresholds)."""
@@ -58,7 +64,10 @@ def corrected_thresholds(
         return np.array([1 - np.interp(thresholds, _EDGES, own) for own in below.T])
 
     rates = np.array([[1 - row.specificity, row.sensitivity] for row in apparent]).reshape(-1, 2).T
-    false_alarms, found = rates - (flagged(trained) - flagged(tested))
+    rates -= flagged(trained) - flagged(tested)
+    if np.isfinite(at_own).all():
+        rates[:, thresholds == scored.threshold] = [[1 - at_own[0]], [at_own[1]]]
+    false_alarms, found = rates
     return threshold_table(thresholds, found * events, false_alarms * (1 - events), events)
 
 

@@ -70,11 +70,10 @@ def as_corrected(found: Correction, scored: Scored, plots: Mapping[str, Any]) ->
     if overall["auc"] is not None:
         overall["auc_ci95"] = wald(overall["auc"], found.auc_error, 0.0, 1.0)
     if scored.binary:
-        events, tallies = (
-            sample.class_totals()[1] / sample.total(),
-            (found.trained[0], found.tested[0]),
+        at_own = found.overall["specificity"][0], found.overall["sensitivity"][0]
+        overall["thresholds"] = corrected_thresholds(
+            scored, plots["thresholds"], at_own, found.trained[0], found.tested[0]
         )
-        overall["thresholds"] = corrected_thresholds(plots["thresholds"], events, *tallies)
         return Corrected(**overall, **curve(scored.classes[1], 0))
     each = {
         name: Corrected(**fields(found.per_class, 0, i), **curve(name, i))

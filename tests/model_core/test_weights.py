@@ -9,7 +9,7 @@ from model_core.data import counts
 from model_core.fitting import firth_profile_intervals, fit
 from model_core.sample.resampling import Plan
 from model_core.sample.sample import Sample
-from tests.calls import flattened
+from tests.calls import flattened, nearly
 
 
 def draw(rows, classes, seed=0):
@@ -95,8 +95,7 @@ def assert_same_figures(got, want):
     apart["evidence"] = {"covariance"}  # its root is not unique; the standard errors are compared
     got, want = (flattened(record.model_dump(exclude=apart)) for record in (got, want))
     assert len(got) > 300
-    near = {k: pytest.approx(v, 1e-5, 1e-5) for k, v in want.items() if isinstance(v, float)}
-    assert got == want | near
+    assert got == nearly(want, 1e-5)
 
 
 @pytest.mark.parametrize(
