@@ -61,10 +61,31 @@ def tables(api, rows, folder):
         ("defaults", {}),
     ]:
         timed(f"`/train`, {label}, {size}", partial(train, csv, **options), 2)
+    timed(f"Points score, {size}", partial(api.get, "/models/t/points"))
+    models = [{"name": "t"}, {"name": "t", "version": 1}]
+    timed(f"Comparison, {size}", partial(send_file, api, "/compare", csv, models=models))
     timed(f"Report, {size}", partial(api.get, "/models/t/report"))
     timed(f"Evaluation, {size}", partial(send_file, api, "/models/t/evaluate", csv))
     timed(f"Recalibration, {size}", partial(send_file, api, "/models/t/recalibrate", csv))
     timed(f"`/predict/file`, {size}", partial(send_file, api, "/predict/file", csv, model="t"))
+
+
+def studies(api, rows):
+    rng, table = np.random.default_rng(rows), clinic_table(rows)
+    gaps = {x: table[x].set(pl.Series(rng.random(rows) < 0.1), None) for x in ("x0", "x1", "sex")}
+    train = partial(send_file, api, "/train", target="y", name="s", promote=True, wait=600)
+    for label, columns, options in [
+        ("repeated patients", {"patient_id": rng.integers(rows // 4, size=rows)}, {}),
+        ("weights", {"w": rng.lognormal(size=rows)}, {"weights": "w"}),
+        ("follow-up", {"t": rng.exponential(9, rows)}, {"follow_up": {"time": "t", "horizon": 5}}),
+        ("8 sites left out", {}, {"validate_by": "site"}),
+        ("lasso", {}, {"l1_ratio": 1}),
+        ("multiple imputation", gaps, {"missing": "multiple"}),
+    ]:
+        csv = table.with_columns(**columns).write_csv().encode()
+        timed(f"`/train`, {label}, {rows:,} x 12", partial(train, csv, **options), 2)
+    score = partial(send_file, api, "/predict/file", csv, model="s")
+    timed(f"`/predict/file`, estimating gaps, {rows:,} x 12", score)
 
 
 def example(server):
@@ -114,6 +135,7 @@ def main():
         example(server.start())
         for rows in (1_000, 100_000):
             tables(server.api, rows, Path(folder))
+            studies(server.api, rows)
         monitoring(server.api)
 
 

@@ -74,6 +74,8 @@ class DesignColumns:
         table, y = self.table, np.where(keep, classes, 0).astype(np.intp)
         sample = Sample(y, len(outcome.classes), table.counts, table.patients, table.counts)
         sample = sample if keep.all() else sample.take(keep)
+        if sample.groups is not None and sample.patients() == 1 < len(sample):
+            refuse("patient", "names a column with one value in the rows used. Name the identifier")
         if sample.groups is not None and sample.patients() == len(sample):
             sample = replace(sample, groups=None)
         if self._weights is not None:

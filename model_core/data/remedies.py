@@ -6,6 +6,7 @@ from itertools import islice
 from model_core.errors import Remedy
 
 IMPUTE = Remedy("Fill the gaps in", {"missing": "impute"})
+IMPUTE_MULTIPLY = Remedy("Estimate the gaps from the other inputs", {"missing": "multiple"})
 
 
 def exclude(*columns: str) -> Remedy:

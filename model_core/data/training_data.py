@@ -153,7 +153,7 @@ def build_inputs(
 
 
 def _against_loss(rows: RowFilter) -> list[Remedy]:
-    return [remedies.IMPUTE] if "missing_input" in rows.dropped else []
+    return [remedies.IMPUTE, remedies.IMPUTE_MULTIPLY] if "missing_input" in rows.dropped else []
 
 
 def _refuse_heavy_loss(roles: ColumnRoles, rows: RowFilter) -> None:

@@ -20,6 +20,7 @@ IsSmallEnough = Callable[[Mask], bool]
 _STEPS_PER_DECADE = 10
 _RISES = 5
 _BISECTIONS = 8
+_MOST_STEPS = 60  # at one penalty
 
 
 def lasso_grid(top: float, l1_ratio: float, *, is_wide: bool) -> list[float]:
@@ -59,7 +60,7 @@ def _within_size(path: LassoPath, grid: list[float], is_small_enough: IsSmallEno
     at, tolerance = path.objective.design.coordinates, exact_tolerance(path.objective.loss)
 
     def fits(strength: float) -> bool:
-        path.descend(strength, tolerance)
+        path.descend(strength, tolerance, _MOST_STEPS)
         return is_small_enough(nonzero_columns(at.to_raw(path.theta)[1]))
 
     count = next((place for place, strength in enumerate(grid) if not fits(strength)), None)
@@ -89,5 +90,5 @@ def _held_out_losses(
     path = LassoPath(design, fitted_loss, scales, l1_ratio)
     held = np.array([fold.held for fold in folds])
     for strength in grid:
-        path.descend(strength, ROUGH * len(folds) * total / design.rows)
+        path.descend(strength, ROUGH * len(folds) * total / design.rows, _MOST_STEPS)
         yield fitted_loss.total_under(path.point.fitted, held)

@@ -3,6 +3,8 @@
 An estimate's error is a sum of `parts`, one for each row, which include the row's weight.
 """
 
+import math
+
 import numpy as np
 
 from model_core.arrays import Floats, Mask
@@ -24,8 +26,8 @@ def independent_parts(sample: Sample, parts: Floats) -> Floats:
         parts = parts / np.sqrt(sample.counts)
     if sample.is_simple:
         return parts
-    patients = np.float64(sample.patients())
-    return np.asarray(parts * np.sqrt(patients / (patients - 1)))
+    patients = sample.patients()
+    return parts * (math.sqrt(patients / (patients - 1)) if patients > 1 else math.nan)
 
 
 def variance(sample: Sample, parts: Floats) -> float:

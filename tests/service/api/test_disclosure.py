@@ -75,6 +75,7 @@ def test_reports_show_neither(api, rows, exact):
     )
     for page in (api.get("/models/disclosed/report"), evaluation):
         text = html.unescape(re.sub(r"<svg.*?</svg>|<[^>]+>", " ", page.text, flags=re.DOTALL))
-        assert re.findall(r"hospice\s+(<5|\d+)\s", text) == ["<5", "<5"]  # baseline and subgroups
+        counts = re.sub(r"Points score.*?Risk by total", "", text, flags=re.DOTALL)
+        assert re.findall(r"hospice\s+(<5|\d+)\s", counts) == ["<5", "<5"]  # baseline, subgroups
         assert re.search(r"Values imputed: age\s+<5", text)
         assert not re.search(r"(?<![\d.])(97|164)(?![\d.%])", text)
