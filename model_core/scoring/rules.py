@@ -138,18 +138,21 @@ def _examine(spec: Input, column: Floats, findings: Findings) -> None:
 
     low, high = allowed_range(spec)
     allowed = (column >= low) & (column <= high)
-    if (seen := spec.observed) and (stated := stated_training_range(spec)):
+    least, most = _unremarkable_range(spec)
+    beyond = allowed & ((column < least) | (column > most))
+    if beyond.any() and (stated := stated_training_range(spec)):
+        message = f"is outside the training range, which lies within {_span(*stated, spec.unit)}, "
         note(
-            findings.warnings,
-            "extrapolated",
-            allowed & ((column < seen.min) | (column > seen.max)),
-            f"is outside the training range, which lies within {_span(*stated, spec.unit)}, "
-            "so this risk is an extrapolation.",
+            findings.warnings, "extrapolated", beyond, message + "so this risk is an extrapolation."
         )
     if allowed.all():
         return
-    must_be = f"must be {requirement(spec)}."
     missing = np.isnan(column)
+    if spec.fill is not None:
+        note(findings.imputed, "missing_input", missing, "was missing, and was imputed.")
+        if (allowed | missing).all():
+            return
+    must_be = f"must be {requirement(spec)}."
     note(findings.errors, "invalid_input", np.isinf(column), must_be)
     note(
         findings.errors,
@@ -159,5 +162,3 @@ def _examine(spec: Input, column: Floats, findings: Findings) -> None:
     )
     if spec.fill is None:
         note(findings.errors, "missing_input", missing, f"is missing: it {must_be}")
-    else:
-        note(findings.imputed, "missing_input", missing, "was missing, and was imputed.")
