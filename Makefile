@@ -7,7 +7,9 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 run: .venv/run.stamp
 	$(BIN)/riskserve serve --demo $(ARGS)
 
+# The tests start hundreds of processes, which PYTHONDONTWRITEBYTECODE would make compile anew.
 test: .venv/test.stamp
+	$(BIN)/python -m compileall -q model_core riskserve service
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile $(ARGS)
 
 lint: .venv/test.stamp

@@ -37,7 +37,7 @@ class ColumnRoles:
         self.set_aside: dict[str, Mask] = {}
         self.declared = {name: Declaration(description=d) for name, d in table.descriptions.items()}
         self._declare_as_given()
-        self.target_name = next(iter(self._find("target", filter(None, [options.target]))), None)
+        self.target_name = self._find_one("target", options.target)
         self._features = self._find("features", options.features or ())
         self._categorical = set(self._find("categorical", options.categorical))
         self._accepted = self._find(
@@ -45,9 +45,7 @@ class ColumnRoles:
         )
         self.design = self._read_design()
         self.table = self.design.table
-        self.validate_by = next(
-            iter(self._find("validate_by", filter(None, [options.validate_by]))), None
-        )
+        self.validate_by = self._find_one("validate_by", options.validate_by)
         self.for_the_study = set(self._study_columns())  # never predictors
         self._excluded = {*self._find("exclude", options.exclude), *self.for_the_study}
         self._requests = self._read_requests()
@@ -140,6 +138,9 @@ class ColumnRoles:
                 with self.collecting_errors():
                     found.append(self.table.require(name, option))
         return found
+
+    def _find_one(self, option: str, name: str | None) -> str | None:
+        return next(iter(self._find(option, [name] if name else [])), None)
 
     def _read_design(self) -> DesignColumns:
         options = self.options

@@ -1,6 +1,6 @@
 """The columns that describe the study and not the patient, and the sample that they make."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from model_core.arrays import Floats, Mask
 from model_core.data import horizon
 from model_core.data.cells import read_cells
 from model_core.data.counts import with_counts
-from model_core.data.patients import infer_patients, patient_notices, read_patients
+from model_core.data.patients import MissingValues, infer_patients, patient_notices, read_patients
 from model_core.data.row_filter import RowFilter
 from model_core.data.table import Table
 from model_core.errors import InvalidInput
@@ -17,7 +17,7 @@ from model_core.limits import LARGEST_VALUE
 from model_core.methods import refuse
 from model_core.model.design import StudyDesign
 from model_core.model.outcome import Outcome
-from model_core.model.record import Label, Notice
+from model_core.model.record import Notice
 from model_core.sample.sample import Sample
 from model_core.values.names import listing
 from model_core.values.vocabulary import Vocabulary
@@ -31,7 +31,7 @@ class DesignColumns:
         table: Table,
         asked: StudyDesign,
         taken: Collection[str] = (),
-        missing_values: Callable[[str], Collection[Label]] = lambda _: (),
+        missing_values: MissingValues = lambda _: (),
         *,
         not_patients: Collection[str] = (),
         row_for_each: bool = False,
@@ -49,7 +49,7 @@ class DesignColumns:
             table = with_counts(table, counts, row_for_each=row_for_each)
         elif patient := names.get("patient"):
             patients = read_patients(table, patient, missing_values(patient))
-        elif asked.patient is None and (found := infer_patients(table, others)):
+        elif asked.patient is None and (found := infer_patients(table, others, missing_values)):
             (names["patient"], patients), self._was_inferred = found, True
         self.table = table if patients is None else replace(table, patients=patients)
         time = names.pop("follow_up.time", None)
@@ -78,8 +78,11 @@ class DesignColumns:
             refuse("patient", "names a column with one value in the rows used. Name the identifier")
         if sample.groups is not None and sample.patients() == len(sample):
             sample = replace(sample, groups=None)
-        if self._weights is not None:
-            sample = replace(_weighted(sample, self._known_weights(keep)), sampling="by_weights")
+        if (name := self.design.weights) and (each := self._weights) is not None:
+            if (faulty := np.flatnonzero(np.isnan(each) & keep)).size:
+                message = f"Each row needs a weight in `{name}`. Give 0 to leave a row out."
+                raise table.refusal("invalid_weight", name, message, faulty)
+            sample = replace(_weighted(sample, each[keep]), sampling="by_weights")
         if self.design.prevalence:
             by_class = _class_weights(self.design.prevalence, outcome, sample)
             sample = replace(_weighted(sample, by_class[sample.y]), sampling="by_outcome")
@@ -103,14 +106,6 @@ class DesignColumns:
             message = f"`{name}` needs numbers from 0 up, each {what}. Correct these cells."
             raise self.table.refusal(code, name, message, faulty)
         return values
-
-    def _known_weights(self, keep: Mask) -> Floats:
-        assert self._weights is not None
-        if (faulty := np.flatnonzero(np.isnan(self._weights) & keep)).size:
-            name = str(self.design.weights)
-            message = f"Each row needs a weight in `{name}`. Give 0 to leave a row out."
-            raise self.table.refusal("invalid_weight", name, message, faulty)
-        return self._weights[keep]
 
 
 def another_use(option: str, name: str) -> InvalidInput:

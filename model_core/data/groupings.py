@@ -69,7 +69,9 @@ def _years(table: Table, name: str, declared: Declaration) -> Floats | None:
     numbers = read_cells(table, name, Vocabulary({}, declared.missing_values))
     if table.columns[name].dtype == pl.String and (is_text := np.isinf(numbers)).any():
         return _written_years(table, name, is_text)
-    if not (known := numbers[np.isfinite(numbers)]).size:
+    known = np.unique(numbers[np.isfinite(numbers)])
+    # Sites can be numbered 2001 and 2002.
+    if not known.size or not (identifiers.speaks_of_dates(name) or len(known) > _MOST_LEFT_OUT):
         return None
     if identifiers.screen_numbers(name, known, alone=False) == "date" and known.max() < 1e8:
         if known.min() > 1e7:  # as in 20240131

@@ -38,6 +38,7 @@ _COUNTER_HEADER = re.compile(rf"index|idx|obs|seq|s no|n|{_RECORD}|{_NUMBER}|.* 
 _ORDINAL_HEADER = re.compile(r"(visit|admission|encounter|sample) ?(no|nr|num|number|#)")
 _NOTE_HEADER = re.compile(r"(.* )?(notes?|comments?|remarks?|free text|bemerkung(en)?)|备注")
 _DATE_HEADER = re.compile(r"\b(date|dob|datum|fecha|timestamp|birthdate|birthday)\b|日期")
+_YEAR_HEADER = re.compile(r"\b(year|yr|jahr|année|año|anno|jaar)\b|年")
 _MEASURE_HEADER = re.compile(
     r"\b(age|dose|days?|weeks?|months?|years?|time|score|count|weight|height|level|value|cost"
     r"|hours?|minutes?|duration|size|salary|[rw]bc|income|load|platelets?|chol|bp|sbp|rate|x\d*)\b"
@@ -86,6 +87,10 @@ def patient_identifiers(names: Iterable[str]) -> tuple[list[str], bool]:
     words = {name: header_words(name) for name in names}
     certain = [name for name in words if _PATIENT_HEADER.fullmatch(words[name])]
     return certain or [n for n in words if _RECORD_HEADER.fullmatch(words[n])], bool(certain)
+
+
+def speaks_of_dates(name: str) -> bool:
+    return bool(_DATE_HEADER.search(words := header_words(name)) or _YEAR_HEADER.search(words))
 
 
 def numbers_name_people(name: str, numbers: Floats) -> bool:

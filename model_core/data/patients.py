@@ -1,6 +1,6 @@
 """Which rows are one patient. The identifiers go no further than this module."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 import polars as pl
@@ -15,18 +15,22 @@ from model_core.values.levels import level_key
 from model_core.values.markers import MARKERS
 from model_core.values.names import plural
 
+MissingValues = Callable[[str], Collection[Label]]  # those declared for a column
+
 # With fewer distinct values, a column holds kinds of patient, or the names of pooled studies.
 _FEWEST_IF_CERTAIN, _FEWEST_IF_LIKELY = 6, 20
 _FEW_PATIENTS = 40
 
 
-def infer_patients(table: Table, taken: Collection[str]) -> tuple[str, Ints] | None:
+def infer_patients(
+    table: Table, taken: Collection[str], missing_values: MissingValues
+) -> tuple[str, Ints] | None:
     """The identifier that repeats, and each row's patient. `taken` columns have another use."""
     names, is_certain = patient_identifiers(n for n in table.columns if n not in taken)
     fewest = _FEWEST_IF_CERTAIN if is_certain else _FEWEST_IF_LIKELY
     for name in names:
         is_usable = not table.faults_in(name) and table.columns[name].n_unique() >= fewest
-        if is_usable and (patients := read_patients(table, name, ())) is not None:
+        if is_usable and (patients := read_patients(table, name, missing_values(name))) is not None:
             return name, patients
     return None
 

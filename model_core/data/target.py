@@ -142,7 +142,8 @@ def _classes(table: Table, column: Column, options: TrainOptions, into: dict[str
         return _binary(column, labels, pair[1])
     if len(labels) == 2 and {into.get("0"), into.get("1")} == set(column.levels):
         return _binary(column, labels, into["1"])
-    if options.kind == "binary" or (len(labels) == 2 and not several):
+    needs_event = not several or options.follow_up or isinstance(options.prevalence, float)
+    if options.kind == "binary" or (len(labels) == 2 and needs_event):
         message = f"Set `positive` to the value of `{name}` that is the event{_choices(column)}."
         rarest_first = [labels[i] for i in np.argsort(counts)[:10]] if _choices(column) else []
         choices = (Remedy(f"The event is {level_text(x)}", {"positive": x}) for x in rarest_first)

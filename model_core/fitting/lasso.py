@@ -23,6 +23,7 @@ NARROW = 128  # coefficients, up to which the Hessian covers all of them
 ROUGH = 1e-3  # a step's Newton decrement, for each unit of a row's weight
 _NEARLY_ACTIVE = 0.75  # of the gradient at which a term enters
 _SLOW = 0.05  # a ratio of successive decrements
+_ARMIJO = 1e-4
 _DAMPING = 1e-9
 _ROUNDING = 1e-12
 _STRIDE = 0.6  # between the penalties on the way to one that was asked for
@@ -85,10 +86,8 @@ class LassoPath:
         for halvings in range(30):
             length = 0.5**halvings
             trial = self.objective.evaluate((1 - length) * start.theta + length * self.theta)
-            if (
-                trial.value + self.penalty(strength, trial.theta)
-                <= value - length * decrement / 1e4
-            ):
+            fall = value - trial.value - self.penalty(strength, trial.theta)
+            if fall >= _ARMIJO * length * decrement:
                 self.point = trial
                 return not halvings
         return False

@@ -189,7 +189,7 @@ class LeftOutLevel(Performance):
     """How a model built without this level's patients does on them."""
 
     note: str | None = None
-    """Why figures are missing."""
+    """Why figures are missing, or rest on few rows."""
 
 
 class Pooled(Record):

@@ -45,9 +45,23 @@ def validate_by(scored: Scored, partition: Partition, refitting: Refitting) -> V
 def _left_out(
     scored: Scored, is_tested: Mask, is_trained: Mask, refitting: Refitting
 ) -> LeftOutLevel:
+    if (groups := scored.sample.groups) is None:
+        return _tested(scored, is_tested, is_trained, refitting)
+    is_apart = is_trained & ~np.isin(groups, groups[is_tested])
+    found = _tested(scored, is_tested, is_apart, refitting)
+    if 2 * is_apart.sum() >= is_trained.sum():
+        return found
+    note = (
+        "Most of the other rows are of these same patients, and could not be used. If identifiers "
+        "start afresh at each site, make them unique."
+    )
+    return found.model_copy(update={"note": " ".join(filter(None, [found.note, note]))})
+
+
+def _tested(
+    scored: Scored, is_tested: Mask, is_trained: Mask, refitting: Refitting
+) -> LeftOutLevel:
     sample, rows = scored.sample, np.flatnonzero(is_tested)
-    if sample.groups is not None:
-        is_trained = is_trained & ~np.isin(sample.groups, sample.groups[rows])
     part = scored.take(rows)
     size = part.sample.size()
     if part.sample.patients_by_class().sum() < SMALLEST_GROUP:

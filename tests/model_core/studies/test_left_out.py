@@ -60,6 +60,7 @@ def test_years_can_be_plain_levels_and_short_years_are_refused(study):
     table, _ = study("independent")
     found = by(table | {"year": 2019 + np.arange(600) % 2}, "year", categorical=["year"])
     assert (found.method, found.pooled.auc_prediction_interval) == ("leave_one_out", None)
+    assert by(table | {"site": 2001 + np.arange(600) % 3}, "site").method == "leave_one_out"
     with pytest.raises(riskserve.InvalidInput, match="four digits"):
         by(table | {"seen": ["31/01/19", "02/03/21"] * 300}, "seen")
     with pytest.raises(riskserve.InvalidInput, match="2 to 200 levels"):
@@ -99,3 +100,9 @@ def test_several_classes(three_classes):
     )
     assert found.pooled.auc_ci95[0] < found.pooled.auc < found.pooled.auc_ci95[1]
     assert found.pooled.calibration_slope is None
+
+
+def test_identifiers_that_start_afresh_at_each_site_are_pointed_out(study):
+    table, _ = study("independent")
+    found = by(table | {"id": np.arange(600) // 3, "site": np.arange(600) % 3}, "site")
+    assert all(level.auc is None and "afresh" in level.note for level in found.levels.values())

@@ -223,3 +223,9 @@ def test_a_horizon_outside_the_data(study):
 def test_an_unsound_combination_is_refused_by_name(study, options):
     error = refusal(study("censoring")[0], **options)
     assert (error.code, error.problems[0].field) == ("invalid_option", next(iter(options)))
+
+
+def test_two_words_need_the_event_named_whatever_the_kind(study):
+    table, options = study("censoring")
+    table["y"] = np.array(["well", "died"])[table["y"]].tolist()
+    assert refusal(table, kind="softmax", **options).code == "positive_required"

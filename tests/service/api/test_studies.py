@@ -100,7 +100,9 @@ def test_comparing_as_a_form_and_as_a_page(api, models, file):
     )
     page = api.post("/compare", **form, headers={"Accept": "text/html"})
     assert "default-src 'none'" in page.headers["content-security-policy"]
-    assert "study version 1 ranks patients better than study version 2" in words(page.text)
+    low, high = found["differences"][0]["auc_ci95"]
+    assert low < 0 < high
+    assert "study version 1 does not clearly rank patients better or worse" in words(page.text)
     assert len(re.findall(r'class="line c[01]" d="M[^"]{200,}', page.text)) == 6  # three charts
 
     assert "models" in faults(send_file(api, "/compare", file, models=chosen[:1]))
@@ -157,3 +159,9 @@ def test_the_command_line(server, models, file, name):
     assert "Total" in run("points", "-m", "study")
     assert "patients, by" not in run("evaluate", file, "-m", "study", "--patient", "false")
     assert "days=3650" in run("train", file, "--target", "y", "--follow-up", "10", code=2)
+
+
+@pytest.mark.parametrize("spelling", ["91000000000000%04d", "%07d", "%d.0"])
+def test_identifiers_in_a_file_keep_their_digits(api, name, spelling):
+    lines = [f"{spelling % (i // 3)},{i % 17},{i % 5 % 2}" for i in range(300)]
+    assert train(api, name, "\n".join(["patient_id,x,y", *lines]).encode())["patients"] == 100

@@ -45,10 +45,11 @@ def awkward_study(seed):
         table["days"] = rng.exponential(100, rows).round(pick(-2, 1))
         design["follow_up"] = {"time": "days", "horizon": pick(20, 100, 250)}
     if pick(0, 1):
-        table["site"], options["validate_by"] = (
+        table["year"], options["validate_by"] = (
             pick(0, 2018) + rng.integers(pick(2, 5), size=rows),
-            "site",
+            "year",
         )
+        options["categorical"] = pick([], ["year"])
     missing = ["drop", "impute"] + ["multiple"] * 2 * bool(sum(table.get("n", [0])) < 5_000)
     options |= {"missing": pick(*missing), "imputations": 3}
     options |= pick(
