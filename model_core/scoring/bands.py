@@ -57,7 +57,8 @@ class BandedEffect:
             for jump in (x for x in _jumps(term.expression) if least <= x <= most):
                 before, there, after = self.at(jump + step * np.array([-1e-9, 0, 1e-9]))
                 is_strict = abs(after - there) > abs(there - before)
-                kept.add(math.floor(jump) + 1 if is_whole and (is_strict or jump % 1) else jump)
+                cut = math.nextafter(jump, math.inf) if is_strict else jump
+                kept.add(math.ceil(cut) if is_whole else cut)
         ordered = np.array(sorted(kept), dtype=np.float64)
         first = max(least, min(low, ordered.min(initial=high) - step))
         return ordered, first, min(most, max(high, ordered.max(initial=low) + step))

@@ -14,20 +14,20 @@ from model_core.model.points import Band, PointsScore, TotalRisk
 from model_core.scoring.bands import BandedEffect, has_whole_values, representative_values
 from model_core.values.names import listing
 
-MAX_INPUTS = 30
+_MOST_INPUTS = 30
 _USUAL_POINTS = 10  # for the strongest input, over its usual values
 _MOST_POINTS = 1_000
 
 
-def obstacle(model: Model) -> InvalidInput | None:
+def _obstacle(model: Model) -> InvalidInput | None:
     """Why the model has no points score."""
     joint = [term.name for term in model.terms if len(term.inputs()) > 1]
     if model.kind != "binary":
         code, reason = "not_binary", "a binary model. Train one for each class, with `positive`"
     elif joint:
         code, reason = "not_additive", f"no interactions. Train one without {listing(joint, 5)}"
-    elif len(model.inputs) > MAX_INPUTS:
-        code, reason = "too_many_inputs", f"at most {MAX_INPUTS} inputs. Train with `max_inputs`"
+    elif len(model.inputs) > _MOST_INPUTS:
+        code, reason = "too_many_inputs", f"at most {_MOST_INPUTS} inputs. Train with `max_inputs`"
     else:
         return None
     return InvalidInput.about("model", code, f"A points score needs {reason}.")
@@ -35,7 +35,7 @@ def obstacle(model: Model) -> InvalidInput | None:
 
 class Points:
     def __init__(self, model: Model) -> None:
-        if error := obstacle(model):
+        if error := _obstacle(model):
             raise error
         self._model = model
         with np.errstate(all="ignore"):
@@ -90,13 +90,16 @@ def _table(spec: Input, cuts: list[float], points: list[int]) -> Iterator[Band]:
 
 
 def _label(low: float | None, high: float | None, is_whole: bool) -> str:
+    start, end = (f"{edge or 0:.15g}" for edge in (low, high))
+    # A strict comparison cuts just above its round number.
+    is_over, is_up_to = float(start) < (low or 0), float(end) < (high or 0)
     if low is None:
-        return "any" if high is None else f"under {high:.10g}"
+        return "any" if high is None else f"{'up to' if is_up_to else 'under'} {end}"
     if high is None:
-        return f"{low:.10g} or more"
-    if not is_whole:
-        return f"{low:.10g} to under {high:.10g}"
-    return f"{low:.10g}" if high - low == 1 else f"{low:.10g} to {high - 1:.10g}"
+        return f"over {start}" if is_over else f"{start} or more"
+    if is_whole:
+        return start if high - low == 1 else f"{start} to {high - 1:.15g}"
+    return f"{'over ' * is_over}{start} to {'under ' * (not is_up_to)}{end}"
 
 
 def points_score(model: Model) -> PointsScore:

@@ -11,6 +11,7 @@ from model_core.model.expressions import Indicator, Value
 from model_core.model.imputation import Imputation, Variable
 from model_core.model.inputs import Input
 from model_core.scoring.imputer import Imputer
+from model_core.scoring.rules import stated_training_range
 from model_core.terms.encoder import Encoder
 
 _RIDGE = 1e-6  # lets redundant inputs stand side by side
@@ -68,10 +69,8 @@ class RegressionImputer(Imputer):
         # Each variable's slope in the terms, over the values that it may well have.
         low, high = np.repeat(filled, len(unknown), axis=1), np.repeat(filled, len(unknown), axis=1)
         runs = np.ones(len(unknown))
-        for i, (row, position) in enumerate(
-            zip(variables.owners[unknown], variables.positions[unknown], strict=True)
-        ):
-            if position >= 0:
+        for i, row in enumerate(variables.owners[unknown]):
+            if (position := variables.positions[unknown[i]]) >= 0:
                 low[row, i], high[row, i] = self.fills[row], position
             else:
                 reach = np.array([-1, 1]) * sds[i] * np.sqrt(covariance[i, i])
@@ -112,16 +111,18 @@ class RegressionImputer(Imputer):
             alike, step = np.flatnonzero(sizes == size), max(_BLOCK_CELLS // size**2, 1)
             for rows in (alike[start : start + step] for start in range(0, len(alike), step)):
                 gaps = is_gap[rows].nonzero()[1].reshape(len(rows), size)
-                systems, cells = (
-                    self._precision[gaps[:, :, None], gaps[:, None]],
-                    (rows[:, None], gaps),
-                )
+                cells = rows[:, None], gaps
+                systems = self._precision[gaps[:, :, None], gaps[:, None]]
                 standard[cells] = -np.linalg.solve(systems, pull[cells][..., None])[..., 0]
         return np.asarray(standard.T * sds + means)
 
     def _in_range(self, row: int, estimates: Floats) -> Floats:
-        seen = self.inputs[row].observed
-        return estimates.clip(seen.min, seen.max) if seen else estimates
+        return estimates.clip(*limits) if (limits := self._ranges[row]) else estimates
+
+    @cached_property
+    def _ranges(self) -> list[tuple[float, float] | None]:
+        """In round numbers, or an explanation would give away one patient's extreme value."""
+        return list(map(stated_training_range, self.inputs))
 
     @cached_property
     def _variables(self) -> Variables:

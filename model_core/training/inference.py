@@ -24,9 +24,10 @@ _MAX_PARAMETERS = 2_500  # in one softmax information matrix
 _MAX_WORK = 1e12  # multiplications, in forming the information
 _MAX_PROFILE_WORK = 5e8  # rows x parameters³
 _NEAR_OPTIMUM = 1e-4  # in log-likelihood
-
 _MAX_JOINT_WORK = 2e10  # for the softmax fit behind a one-vs-all model's joint tests
 
+_WALD = "Wald intervals and tests, which assume independent patients and terms chosen in advance."
+_TOO_LARGE = "The data are too large for profile intervals, so these are Wald intervals and tests."
 _BY_KIND = {
     "binary": "",
     "softmax": " Odds are of each class against the first.",
@@ -46,14 +47,14 @@ def infer(run: Run) -> Inference:
         reason = reason or "some imputations separate the outcome, or lose a term. Try `firth`."
         return Inference({"inference_note": f"There are no standard errors or p-values: {reason}"})
     errors = found.standard_errors()
-    coefficients, degrees = (
-        found.coefficients[-len(errors) :],
-        found.degrees + np.zeros_like(errors),
-    )
+    coefficients = found.coefficients[-len(errors) :]
+    degrees = found.degrees + np.zeros_like(errors)
     by_class = zip(coefficients.tolist(), errors.tolist(), degrees.tolist(), strict=True)
     estimates = [list(map(_wald_estimate, *row)) for row in by_class]
     note = _assumptions(run) + _BY_KIND[fitted.kind]
     if fitted.firth:
+        # Firth's method hides separation, under which Wald's tests mislead.
+        run = replace(run, separating=run.separating or run.procedure.plain_separation())
         estimates[0], note = _for_firth(run, coefficients[0], errors[0], estimates[0])
     names = ["intercept", *(term.name for term in run.terms)]
     tables = [dict(zip(names, row, strict=True)) for row in estimates]
@@ -62,11 +63,8 @@ def infer(run: Run) -> Inference:
         "inference_note": note,
         "joint_tests": _joint_tests(run, found),
     }
-    if (
-        len(found.roots) == 1
-        and errors.size <= _MAX_STORED_PARAMETERS
-        and np.isfinite(errors).all()
-    ):
+    is_small = len(found.roots) == 1 and errors.size <= _MAX_STORED_PARAMETERS
+    if is_small and np.isfinite(errors).all():
         centres, root = found.centres.tolist(), found.roots[0].tolist()
         fields["covariance"] = Covariance(centres=centres, root=root)
     return Inference(fields, found.coefficients if run.draws else None)
@@ -92,9 +90,7 @@ def _assumptions(run: Run) -> str:
         "the sampling": sample.sampling,
         "censoring": sample.censoring,
     }
-    note = (
-        "Wald intervals and tests, which assume independent patients and terms chosen in advance."
-    )
+    note = _WALD
     if reasons := [reason for reason, holds in allowed.items() if holds]:
         note += f" They use sandwich errors, which allow for {in_words(reasons, 'and')}."
     if run.draws:
@@ -175,12 +171,9 @@ def _for_firth(
             _estimate(value, error, None, math.nan) if separates else own
             for value, error, own, separates in zip(coefficients, errors, wald, unsure, strict=True)
         ]
-        note = (
-            "The data are too large for profile intervals, so these are Wald intervals and tests."
-        )
+        note = _TOO_LARGE if _is_textbook(run) else _assumptions(run)
         return estimates, (
-            f"{note if _is_textbook(run) else _assumptions(run)} They would mislead for a term "
-            "that separates the outcome, which gets none."
+            f"{note} They would mislead for a term that separates the outcome, which gets none."
         )
     kept = replace(fitted, slopes=run.slopes)
     sample = run.dataset.sample

@@ -83,9 +83,8 @@ class Procedure:
         self.options, self.terms, self._dataset = options, terms, dataset
         method = options.method(dataset.sample.classes)
         # Without a penalty, the later terms would be dropped as redundant whatever their worth.
-        is_plain = (
-            not method.l2 and options.l2 is None and not method.firth and method.solver == "auto"
-        )
+        is_unpenalised = options.l2 is None and not (method.l2 or method.firth)
+        is_plain = is_unpenalised and method.solver == "auto"
         self.is_too_wide = is_plain and len(terms) >= dataset.sample.size()
         self.method = method = replace(method, l2="auto") if self.is_too_wide else method
         # For separated data, unless the user has fixed `lambda`.
@@ -168,6 +167,9 @@ class Procedure:
         """The inputs that separate the outcome, where a descent solver would not have seen it."""
         if self.method.solver == "auto" or self.method.l2:
             return []
+        return self.plain_separation()
+
+    def plain_separation(self) -> list[str]:
         plain = Method(self.method.kind)
         return self._separating(fit_sample(self._design, self._dataset.sample, plain))
 
@@ -215,11 +217,10 @@ class Procedure:
 
 def _nothing_left(options: TrainOptions) -> InvalidInput:
     if options.max_inputs:
-        message = "No model on the lasso path has so few inputs, and any. Raise `max_inputs`."
+        message = "Too many inputs enter the lasso's model at once. Raise `max_inputs`."
         more = Remedy("Allow one more input", {"max_inputs": options.max_inputs + 1})
         return FitFailed.about("max_inputs", "no_predictors", message, more)
     message = 'The lasso removed every term. Use a smaller `lambda`, or "auto".'
-    choices = [Remedy("Choose the penalty", {"lambda": "auto"})] * (
-        options.l2 not in (None, "auto")
-    )
+    is_given = options.l2 not in (None, "auto")
+    choices = [Remedy("Choose the penalty", {"lambda": "auto"})] if is_given else []
     return FitFailed.about("lambda", "no_predictors", message, *choices)

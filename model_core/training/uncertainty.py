@@ -42,12 +42,8 @@ def uncertainty(run: Run, kind: Kind) -> Uncertainty | None:
 
 
 def _of_fit(design: Floats, sample: Sample, fitted: Fit) -> Uncertainty:
-    own = (
-        fitted.intercepts if fitted.firth_intercept is None else np.array([fitted.firth_intercept])
-    )
-    roots, centres = covariance_roots(
-        design, sample, fitted.kind, fitted.slopes @ design + own[:, None]
-    )
+    own = fitted.intercepts[:, None] if fitted.firth_intercept is None else fitted.firth_intercept
+    roots, centres = covariance_roots(design, sample, fitted.kind, fitted.slopes @ design + own)
     return Uncertainty(np.c_[fitted.intercepts, fitted.slopes], roots, centres)
 
 
@@ -55,13 +51,10 @@ def _pooled(each: list[Uncertainty]) -> Uncertainty:
     """Total variance = the mean within + (1 + 1/m) x that between. Roots add by stacking."""
     count, centres, shape = len(each), each[0].centres, each[0].roots.shape
     mean = np.mean([one.coefficients for one in each], axis=0)
-    within = np.hstack([_moved(one.roots, centres - one.centres) for one in each]) / math.sqrt(
-        count
-    )
+    within = np.hstack([_moved(one.roots, centres - one.centres) for one in each]) / count**0.5
     deviations = np.array([(one.coefficients - mean).ravel() for one in each])
-    by_root = (
-        deviations[:, -shape[0] * shape[2] :].reshape(count, shape[0], shape[2]).swapaxes(0, 1)
-    )
+    free = deviations[:, -shape[0] * shape[2] :]  # softmax holds its first class at 0
+    by_root = free.reshape(count, shape[0], shape[2]).swapaxes(0, 1)
     between = _moved(by_root, centres) * math.sqrt((1 + 1 / count) / (count - 1))
     if not np.isfinite(stacked := np.hstack([within, between])).all():
         return Uncertainty(mean, np.full(shape, np.nan), centres)

@@ -52,7 +52,7 @@ def _mean_of_defined(figures: Floats) -> Floats:
 
 def as_corrected(found: Correction, scored: Scored, plots: Mapping[str, Any]) -> Corrected:
     """`plots` is the apparent `plot_data`."""
-    sample = scored.sample
+    patients = scored.sample.patients_by_class().sum()
 
     def fields(figures: Named, *place: int) -> dict[str, Any]:
         return {name: finite(_in_range(name, figure[place])) for name, figure in figures.items()}
@@ -60,11 +60,8 @@ def as_corrected(found: Correction, scored: Scored, plots: Mapping[str, Any]) ->
     def curve(name: str, vector: int) -> dict[str, Any]:
         if not (curves := plots.get("curves", {}).get(name)) or not curves.calibration:
             return {}
-        tallies, patients = (
-            (found.trained[vector], found.tested[vector]),
-            sample.patients_by_class(),
-        )
-        return {"calibration": corrected_curve(curves.calibration, *tallies, patients.sum())}
+        tallies = found.trained[vector], found.tested[vector]
+        return {"calibration": corrected_curve(curves.calibration, *tallies, patients)}
 
     overall = fields(found.overall, 0)
     if overall["auc"] is not None:

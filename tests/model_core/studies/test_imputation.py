@@ -156,3 +156,12 @@ def test_limits():
     long["x0"][1_000:] = np.nan
     with pytest.raises(riskserve.LimitExceeded, match="Lower `imputations`"):
         train(long, imputations=1_000)
+
+
+def test_an_estimate_gives_away_no_extreme(study):
+    table, _ = study("independent")
+    table["b"] = table["a"] + table["b"] / 10
+    model = train(table, accept=True)
+    _, found = explained(model, a=None, b=table["b"].max() * 2, c=0)
+    estimate = model.inputs[0].typical + found.contributions["a"] / model.coefficients()["a"]
+    assert table["a"].max() < estimate == pytest.approx(round(estimate))

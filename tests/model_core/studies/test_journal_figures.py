@@ -147,3 +147,12 @@ def test_another_sites_names_and_codes(study):
         assert (got.auc, got.data.dropped) == (want.auc, {"missing_input": 30})
     with pytest.raises(riskserve.InvalidInput, match="`rename`"):
         riskserve.evaluate(model, theirs, rename={"A1": "height"})
+
+
+@pytest.mark.parametrize("firth", [False, True])
+def test_an_input_that_separates_gets_no_wald_test(study, firth):
+    table, _ = study("repeated_patients")
+    table["rare"] = table["y"] * (table["patient_id"] < 9)
+    evidence = train(table, firth=firth).evidence
+    assert list(evidence.joint_tests) == ["a", "b", "c"]
+    assert evidence.inference["rare"].p_value is None

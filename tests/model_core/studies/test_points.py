@@ -61,10 +61,18 @@ def test_its_measured_performance_is_that_of_the_table(options):
     assert [total.total for total in score.risks] == list(range(len(score.risks)))
 
 
-@pytest.mark.parametrize(("term", "labels"), [("age > 62", "under 63"), ("age >= 62", "under 62")])
+@pytest.mark.parametrize(
+    ("term", "labels"),
+    [
+        ("age > 62", ["under 63", "63 or more"]),
+        ("age >= 62", ["under 62", "62 or more"]),
+        ("chol > 250", ["up to 250", "over 250"]),
+    ],
+)
 def test_a_step_is_a_cut(term, labels):
-    model = train(patients(1_500), terms=[term], inputs={"age": {"linear": False}})
-    assert [band.label for band in riskserve.points_score(model).points["age"]][:-1] == [labels]
+    name = term.split()[0]
+    model = train(patients(1_500), terms=[term], inputs={name: {"linear": False}})
+    assert [band.label for band in riskserve.points_score(model).points[name]] == labels
 
 
 def test_a_published_score_has_points_but_no_performance():
