@@ -48,7 +48,8 @@ class Points:
                     "input's whole range."
                 )
                 raise InvalidInput.about("model", "undefined_term", message)
-            self._points: list[Ints] = [np.rint(own).astype(np.intp) for own in exact]
+            # Evenly spaced bands often fall on a half, which rounding error must not decide.
+            self._points: list[Ints] = [(own.round(6) + 0.5).astype(np.intp) for own in exact]
             # So that bands and rounding add nothing to the log odds on average.
             self._base = model.intercepts[0]
             for spec, effect, points in zip(model.inputs, effects, self._points, strict=True):

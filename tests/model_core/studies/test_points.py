@@ -75,6 +75,17 @@ def test_a_step_is_a_cut(term, labels):
     assert [band.label for band in riskserve.points_score(model).points[name]] == labels
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_the_last_digits_of_a_coefficient_change_no_points(seed):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=300)
+    table = {"x": x, "y": x + random.logistic(size=300) > 0}
+    model = riskserve.train(table, "y", validation="none")
+    for scale in 1 + 1e-9 * random.normal(size=20):
+        nudged = model.model_copy(update={"weights": ((model.weights[0][0] * scale,),)})
+        assert riskserve.points_score(nudged).points == riskserve.points_score(model).points
+
+
 def test_a_published_score_has_points_but_no_performance():
     score = riskserve.points_score(model_file.loads(json.dumps(examples.SCORE).encode()))
     assert score.performance is None
