@@ -15,7 +15,7 @@ from benchmarks.peers import peers
 
 ROOT = Path(__file__).resolve().parents[1]
 SUITES = ("serving", "files", "fitting", "bootstrap", "studies", "endurance", "abuse", "features")
-FITTING_PEERS = ("scikit-learn==1.9.1", "glum==3.4.1", "scikit-learn-intelex==2026.2.0", "pandas")
+FITTING_PEERS = ("scikit-learn==1.10.0", "glum==3.4.1", "scikit-learn-intelex==2026.4.0", "pandas")
 # These hold numpy to older, slower kernels.
 UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 

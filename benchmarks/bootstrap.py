@@ -41,8 +41,8 @@ def load() -> tuple[str, Floats]:
 
 
 def peer_loop(X: Floats, y: Ints, solver: str) -> Floats:
-    model = LogisticRegression(C=np.inf, solver=solver, warm_start=True)
-    line = LogisticRegression(C=np.inf, solver=solver, warm_start=True)
+    model = LogisticRegression(alpha=0, solver=solver, warm_start=True)
+    line = LogisticRegression(alpha=0, solver=solver, warm_start=True)
 
     def figures(scores: Floats, y: Ints) -> Floats:
         return np.array([roc_auc_score(y, scores), np.mean((sigmoid(scores) - y) ** 2), 1.0])

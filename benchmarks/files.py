@@ -48,7 +48,7 @@ def fastest_exact_solver(table):
     optimum, times = fit(X, y).loss, {}
     for solver in ("newton-cholesky", "lbfgs", "newton-cg"):
         for tolerance in 10.0 ** -np.arange(3, 9):
-            model = LogisticRegression(C=np.inf, solver=solver, tol=tolerance, max_iter=1_000)
+            model = LogisticRegression(alpha=0, solver=solver, tol=tolerance, max_iter=1_000)
             seconds = best_seconds(partial(model.fit, X, y), 1)
             if np.logaddexp(0, (1 - 2 * y) * model.decision_function(X)).mean() < optimum + 1e-8:
                 times[seconds] = {"solver": solver, "tol": tolerance, "max_iter": 1_000}

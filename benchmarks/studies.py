@@ -87,9 +87,10 @@ def lasso(X, y, target):
     glmnet, chosen = run_r(_GLMNET, write)
     assert abs(np.log10(search().l2 / rows / chosen)) < 0.11, "the two chose different penalties"
     times = {"glmnet": glmnet}
-    for solver in ("liblinear", "saga"):
+    # The Gram matrix of a wide table is larger than the table.
+    for solver in ("newton-cd", "newton-cd-gram")[: 1 + (X.shape[1] < rows)]:
         peer = LogisticRegressionCV(
-            Cs=1 / grid,
+            alphas=grid,
             cv=PredefinedSplit(folds),
             l1_ratios=[1],
             solver=solver,

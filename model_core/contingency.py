@@ -11,7 +11,8 @@ def cross_table(
     down: Ints | Mask, across: Ints, shape: tuple[int, int], counts: Floats | None = None
 ) -> Ints:
     """The number of rows with each pair of positions."""
-    return np.bincount(down * shape[1] + across, counts, shape[0] * shape[1]).reshape(shape)
+    cells = np.bincount(down * shape[1] + across, counts, shape[0] * shape[1])
+    return cells.astype(np.int64, copy=False).reshape(shape)
 
 
 def association(table: Floats | Ints) -> float:

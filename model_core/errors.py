@@ -35,9 +35,7 @@ class Problem:
     remedies: tuple[Remedy, ...] = ()  # the likeliest first
 
     @classmethod
-    def at(
-        cls, field: str, message: str, place: int, *remedies: Remedy, in_file: bool
-    ) -> "Problem":
+    def at(cls, field: str, message: str, place: int, *remedies: Remedy, in_file: bool) -> Problem:
         index, row = (None, place) if in_file else (place, None)
         return cls(field, message, index, row, remedies)
 
@@ -57,7 +55,7 @@ class RiskserveError(Exception):
 
 class InvalidInput(RiskserveError):
     @classmethod
-    def about(cls, field: str, code: str, message: str, *remedies: Remedy) -> "InvalidInput":
+    def about(cls, field: str, code: str, message: str, *remedies: Remedy) -> InvalidInput:
         """An error with one fault, in one option or column."""
         return cls(code, message, [Problem(field, message, remedies=remedies)])
 

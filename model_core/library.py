@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pydantic import BaseModel
+
 from model_core.data.evaluation_data import Evaluated, prepare_evaluation
 from model_core.data.table import Table
 from model_core.data.training_data import prepare_training
@@ -11,7 +13,7 @@ from model_core.methods import refuse
 from model_core.model.comparison import Comparison
 from model_core.model.evidence import Evaluation
 from model_core.model.model import Model
-from model_core.model.parsing import Schema, parse_object
+from model_core.model.parsing import parse_object
 from model_core.options import EvaluateOptions, LabelledOptions, TrainOptions
 from model_core.training import recalibration
 from model_core.training.pipeline import train_dataset
@@ -49,7 +51,7 @@ def recalibrate(
     return recalibration.recalibrate(model, evaluated, method)
 
 
-def _checked(schema: type[Schema], /, **options: Any) -> Schema:
+def _checked[Schema: BaseModel](schema: type[Schema], /, **options: Any) -> Schema:
     return parse_object(schema, plain(options), "invalid_option")
 
 

@@ -6,16 +6,13 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 from model_core.arrays import Floats
 from model_core.errors import InvalidInput
 from model_core.limits import thread_cap
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Passes are bound by memory bandwidth, which more threads than this do not widen.
 _MAX_THREADS = 8
@@ -45,7 +42,9 @@ def split_rows(rows: int, block_rows: int) -> list[slice]:
     return [slice(rows * i // count, rows * (i + 1) // count) for i in range(count)]
 
 
-def map_blocks(work: Callable[[Item], Result], blocks: Sequence[Item]) -> list[Result]:
+def map_blocks[Item, Result](
+    work: Callable[[Item], Result], blocks: Sequence[Item]
+) -> list[Result]:
     """`work` of each block, in order. It may itself call this function."""
     if len(blocks) <= 1:
         return list(map(work, blocks))
@@ -53,7 +52,9 @@ def map_blocks(work: Callable[[Item], Result], blocks: Sequence[Item]) -> list[R
     return [result for share in shares for result in share]
 
 
-def map_columns(work: Callable[[Item], Result], items: Sequence[Item], rows: int) -> list[Result]:
+def map_columns[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], rows: int
+) -> list[Result]:
     """As `map_blocks`, but on one thread unless each item covers many rows."""
     return map_blocks(work, items) if rows >= _ROWS_WORTH_THREADS else list(map(work, items))
 
@@ -73,7 +74,9 @@ def sum_blocks(work: Callable[[slice], Floats], blocks: Sequence[slice]) -> Floa
     return sum(others, start=first)
 
 
-def _share_out(work: Callable[[Sequence[Item]], Result], items: Sequence[Item]) -> list[Result]:
+def _share_out[Item, Result](
+    work: Callable[[Sequence[Item]], Result], items: Sequence[Item]
+) -> list[Result]:
     """Shares are fixed, not taken from a queue, so that sums round alike on every run."""
     threads = thread_count()
     count = min(threads, len(items))

@@ -3,12 +3,8 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar, TypeVarTuple
 
 from service.errors import Unavailable
-
-T = TypeVar("T")
-Arguments = TypeVarTuple("Arguments")
 
 # Longer than the database and the broker wait themselves, as they can name the cause better.
 _DEADLINE_SECONDS = 4
@@ -19,7 +15,9 @@ class OwnThread:
         self._executor = ThreadPoolExecutor(1, name)
         self._overdue = overdue
 
-    async def run(self, call: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+    async def run[T, *Arguments](
+        self, call: Callable[[*Arguments], T], *arguments: *Arguments
+    ) -> T:
         """At the deadline, a call that has not begun is dropped."""
         loop = asyncio.get_running_loop()
         try:

@@ -14,7 +14,7 @@ models: dict[str, LogisticRegression] = {}
 def train(file: UploadFile, options: str = Form()) -> list[float]:
     table = pd.read_csv(file.file)
     outcome = table.pop("y")
-    model = LogisticRegression(C=float("inf"), **json.loads(options))
+    model = LogisticRegression(alpha=0, **json.loads(options))
     models["live"] = model.fit(table, outcome)
     return [*model.intercept_.tolist(), *model.coef_[0].tolist()]
 

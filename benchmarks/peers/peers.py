@@ -7,8 +7,6 @@
 Every peer serves the model made by train.py, on 127.0.0.1, with telemetry off.
 """
 
-from __future__ import annotations
-
 import http.client
 import json
 import os
@@ -36,7 +34,7 @@ FEATURES = (
 )  # fmt: skip
 SAMPLE_ROW = (63.0, 1.0, 1.0, 130.0, 233.0, 0.0, 1.0, 150.0, 0.0, 1.2, 1.0, 1.0, 2.0)
 
-COMMON_PACKAGES = ("scikit-learn==1.9.1", "uvicorn[standard]")
+COMMON_PACKAGES = ("scikit-learn==1.10.0", "uvicorn[standard]")
 QUIET_ENV = {
     "BENTOML_DO_NOT_TRACK": "True",
     "ORT_DISABLE_TELEMETRY": "1",  # onnxruntime reports to its vendor by default
@@ -51,6 +49,7 @@ class Peer:
     packages: tuple[str, ...]
     command: str  # a program in the venv and its arguments; {port} is filled in
     can_batch: bool = False
+    python: str = sys.executable  # or a version, which uv finds or downloads
 
 
 @dataclass(frozen=True)
@@ -66,34 +65,39 @@ class Server:
 
 
 _BIND = f"--host {HOST} --port {{port}}"
+_OLDER_PYTHON = "3.12"  # MLServer and KServe do not install on the product's
 PEERS = {
     "fastapi-sklearn": Peer(
-        ("fastapi==0.170.9",), f"uvicorn app_fastapi_sklearn:app {_BIND} --no-access-log"
+        ("fastapi==0.171.0",), f"uvicorn app_fastapi_sklearn:app {_BIND} --no-access-log"
     ),
     "fastapi-onnx": Peer(
-        ("fastapi==0.170.9", "skl2onnx==1.20.0", "onnxruntime==1.32.0"),
+        ("fastapi==0.171.0", "skl2onnx==1.21.0", "onnxruntime==1.32.0"),
         f"uvicorn app_fastapi_onnx:app {_BIND} --no-access-log",
     ),
     "mlserver": Peer(
-        ("mlserver==1.7.1", "mlserver-sklearn==1.7.1"), "python -m app_mlserver", can_batch=True
+        ("mlserver==1.7.1", "mlserver-sklearn==1.7.1"),
+        "python -m app_mlserver",
+        can_batch=True,
+        python=_OLDER_PYTHON,
     ),
     "bentoml": Peer(
         ("bentoml==1.4.40",), f"bentoml serve app_bentoml:Classifier {_BIND}", can_batch=True
     ),
-    "kserve": Peer(("kserve==0.21.0",), "python -m app_kserve"),
+    "kserve": Peer(("kserve==0.21.0",), "python -m app_kserve", python=_OLDER_PYTHON),
     "litserve": Peer(("litserve==0.2.19", "pyzmq"), "python -m app_litserve", can_batch=True),
 }
 
 
 def install(name: str) -> Path:
     """Create the peer's venv and train its model, unless done already. Return the venv."""
-    packages = (*PEERS[name].packages, *COMMON_PACKAGES)
+    peer = PEERS[name]
+    packages = (*peer.packages, *COMMON_PACKAGES)
     venv = ROOT / name
     stamp = venv / "installed.txt"
     if stamp.exists() and stamp.read_text() == " ".join(packages):
         return venv
     uv, python = _uv(), venv / "bin" / "python"
-    subprocess.run([uv, "venv", "-q", "--clear", "--python", sys.executable, venv], check=True)
+    subprocess.run([uv, "venv", "-q", "--clear", "--python", peer.python, venv], check=True)
     subprocess.run([uv, "pip", "install", "-q", "--python", python, *packages], check=True)
     subprocess.run([python, HERE / "train.py", venv], check=True, env=os.environ | QUIET_ENV)
     stamp.write_text(" ".join(packages))

@@ -115,7 +115,7 @@ def _from_numbers(table: Table, name: str, request: Request) -> Column | LeftOut
     numbers = read_cells(
         table, name, Vocabulary({}, request.declared.missing_values), request.declared.suffix()
     )
-    low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+    low, high = float(np.fmin.reduce(numbers)), float(np.fmax.reduce(numbers))
     if np.isnan(low):
         return _empty(name, request)
     readable = max(-low, high) <= LARGEST_VALUE

@@ -76,7 +76,7 @@ def _years(table: Table, name: str, declared: Declaration) -> Floats | None:
     if identifiers.screen_numbers(name, known, alone=False) == "date" and known.max() < 1e8:
         if known.min() > 1e7:  # as in 20240131
             return numbers // 10_000
-        days = _SHEET_DAY_ZERO + np.nan_to_num(numbers).astype(np.int64)
+        days = _SHEET_DAY_ZERO + np.nan_to_num(numbers).astype("timedelta64[D]")
         return np.where(np.isnan(numbers), MISSING, 1970 + days.astype("M8[Y]").astype(np.int64))
     are_years = ((known >= 1900) & (known <= 2100) & (known == known.round())).all()
     return numbers if are_years else None
@@ -91,4 +91,4 @@ def _written_years(table: Table, name: str, is_text: Mask) -> Floats | None:
     if (faulty := np.flatnonzero(np.isnan(years[codes]) & is_text)).size:
         message = f"`{name}` needs dates with a year of four digits, such as 2024-01-31."
         raise table.refusal("invalid_date", name, message, faulty)
-    return years[codes]
+    return np.asarray(years[codes])

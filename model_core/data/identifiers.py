@@ -110,7 +110,7 @@ def screen_numbers(name: str, numbers: Floats, *, alone: bool) -> Reason | None:
     head = numbers[:64]
     if (np.abs(head - np.rint(head)) > 0).any():
         return "date" if _DATE_HEADER.search(header_words(name)) and (head > 1e4).any() else None
-    low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+    low, high = float(np.fmin.reduce(numbers)), float(np.fmax.reduce(numbers))
     if low >= 0 and high <= 1:
         return None
     words = header_words(name)
@@ -128,7 +128,7 @@ def screen_numbers(name: str, numbers: Floats, *, alone: bool) -> Reason | None:
     if not np.array_equal(present, np.rint(present)):
         return None
     counted = len(present) >= 30 and high - low + 1 == len(present)
-    issued = low >= 1e6 and len(present) >= 8 and (present % 10 != 0).mean() > 0.5
+    issued = low >= 1e6 and len(present) >= 8 and float((present % 10 != 0).mean()) > 0.5
     issued = issued and len(f"{low:.0f}") == len(f"{high:.0f}")
     # In a few rows, a real count may have no value twice.
     numbered = _COUNTER_HEADER.fullmatch(words) and (

@@ -49,7 +49,7 @@ def read_patients(table: Table, name: str, missing_values: Collection[Label]) ->
         pl.when(pl.col("id").is_null()).then("row").otherwise(pl.col("row").min().over("id"))
     )
     firsts = ids.to_frame("id").with_row_index("row").select(first_row).to_series()
-    return firsts.rank("dense").to_numpy().astype(np.intp) - 1
+    return np.asarray(firsts.rank("dense") - 1, np.intp)
 
 
 def patient_notices(name: str, sample: Sample, *, was_inferred: bool) -> Iterator[Notice]:

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from types import NoneType
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -13,7 +12,6 @@ from model_core.values.numbers import LONG_CODE, WRITTEN, Mark
 from model_core.values.python_values import plain
 from model_core.values.vocabulary import Cells
 
-Column = TypeVar("Column", pl.Series, pl.Expr)
 _PLAIN = {str, int, float, bool}
 
 
@@ -36,7 +34,7 @@ def to_series(cells: Cells) -> pl.Series:
     return pl.Series(cells if kinds <= {str} else list(map(cell_text, cells)), dtype=pl.String)
 
 
-def widened(narrow: Column) -> Column:
+def widened[Column: (pl.Series, pl.Expr)](narrow: Column) -> Column:
     """Floats as float64, by way of their digits, so that 2.3 stays 2.3."""
     return narrow.cast(pl.String).cast(pl.Float64)
 

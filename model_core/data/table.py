@@ -50,7 +50,7 @@ class Table:
     """Each row's patient, numbered from 0, where some have several rows."""
 
     @classmethod
-    def of(cls, data: "Table | Records") -> "Table":
+    def of(cls, data: Table | Records) -> Table:
         """From rows, in which an absent key is a missing value, from columns, or from a frame."""
         if isinstance(data, Table):
             return data
@@ -104,7 +104,7 @@ class Table:
         others = [header, *(other for other, own in self.headers.items() if own == header)]
         return [other for other in others if other != name]
 
-    def take(self, positions: Ints) -> "Table":
+    def take(self, positions: Ints) -> Table:
         return replace(self, frame=self.frame[positions], rows=self.rows[positions], matrix=None)
 
     def require(self, name: str, option: str) -> str:

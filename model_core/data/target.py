@@ -96,7 +96,7 @@ def _without_unknowns(column: Column) -> Column:
 
 def relabel(positions: Floats, new: Sequence[float] | Floats) -> Floats:
     """Each position replaced by its entry in `new`. Missing stays missing."""
-    return np.append(new, MISSING)[np.fmin(positions, len(new)).astype(np.intp)]
+    return np.asarray(np.append(new, MISSING)[np.fmin(positions, len(new)).astype(np.intp)])
 
 
 def read_target(

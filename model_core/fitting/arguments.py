@@ -54,7 +54,7 @@ def _as_columns(X: ArrayLike) -> Floats:
     """A view, if X already holds float64."""
     try:
         matrix = np.asarray(X, dtype=np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InvalidInput.about("X", "invalid_matrix", "X must be a table of numbers.") from None
     if matrix.ndim != 2 or not len(matrix):
         message = "X must have two dimensions, (rows, columns), and some rows."

@@ -26,7 +26,7 @@ class Coordinates:
             return ()
         return tuple(np.setdiff1d(np.arange(self.width), self.kept).tolist())
 
-    def subset(self, places: Ints) -> "Coordinates":
+    def subset(self, places: Ints) -> Coordinates:
         """Only these places among the kept columns, and no rotation."""
         return Coordinates(self.width, self.kept[places], self.centre[places], self.scale[places])
 

@@ -107,7 +107,7 @@ class StoredDesign(Design):
         return self._values[:, rows].astype(dtype, copy=False)
 
     def scores(self, theta: Floats) -> Floats:
-        return theta @ self._values
+        return np.asarray(theta @ self._values)
 
     def sweep(self, theta: Floats, loss: BlockLoss) -> tuple[float, Floats]:
         def visit(rows: slice) -> tuple[float, Floats]:

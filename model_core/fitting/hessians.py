@@ -37,7 +37,7 @@ class InverseHessian:
     class_scales: Floats | None = None
 
     @classmethod
-    def of(cls, matrices: Floats) -> "InverseHessian":
+    def of(cls, matrices: Floats) -> InverseHessian:
         roots, damped = damped_inverse_root(matrices)
         return cls(roots, math.inf if damped else inflation(matrices, roots))
 

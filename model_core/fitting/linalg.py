@@ -20,7 +20,7 @@ def transposed_product(residuals: Floats, block: Floats) -> Floats:
     """residuals @ block.T, as a stack of products where that lets other threads run meanwhile."""
     (vectors, rows), size = residuals.shape, len(block)
     if vectors * size > _GIL_CELLS or vectors * block.size < _THREADED_WORK:
-        return residuals @ block.T
+        return np.asarray(residuals @ block.T)
     chunks = _GIL_CELLS // (vectors * size) + 1
     end = rows - rows % chunks
     left = residuals[:, :end].reshape(vectors, chunks, -1).transpose(1, 0, 2)

@@ -60,7 +60,7 @@ class Loss(ABC):
         if self.weights is None:
             return np.array(list(map(np.count_nonzero, self.own)), np.float64), self.own.shape[1]
         each = np.broadcast_to(self.weights, self.own.shape)
-        return np.array(list(map(np.dot, each, self.own))), float(each[0].sum())
+        return np.array(list(map(np.dot, each, self.own, strict=True))), float(each[0].sum())
 
     def total_under(self, fitted: Floats, weights: Floats) -> float:
         """The summed loss of these fitted values under other weights, such as held-out rows'."""

@@ -117,7 +117,9 @@ class _Ranking:
                 [variance(sample, own[places] * residuals) for own in shares / rows]
             )
         margins = Z_95 * np.sqrt(variances)
-        return list(map(observed_risk, grid, fitted, fitted - margins, fitted + margins))
+        return list(
+            map(observed_risk, grid, fitted, fitted - margins, fitted + margins, strict=True)
+        )
 
     def _groups(self, count: int) -> tuple[Floats, Floats]:
         """Near-equal groups that keep ties together.

@@ -38,8 +38,8 @@ def figures(scored: Scored, log_odds: Floats, weights: Floats | None, *, errors:
     labels = scored.labels(log_odds)
     size = len(scored.classes)
     cells = zip(y.astype(np.intp) * size + labels, each, strict=True)
-    counts = np.array([np.bincount(*cell, size * size) for cell in cells], np.float64)
-    confusion = counts.reshape(sets, size, size)
+    counts = [np.bincount(cell, own, size * size) for cell, own in cells]
+    confusion = np.asarray(counts, np.float64).reshape(sets, size, size)
     shares = {name: right / of for name, (right, of) in label_counts(confusion, scored).items()}
 
     by_vector = [
@@ -124,7 +124,9 @@ def _design_errors(sample: Sample, scores: Floats, y: Mask, found: Named, line: 
 
 def area_parts(scored: Scored) -> Floats:
     """Of the AUC, which with several classes is the mean of those that have one."""
-    each = np.array(list(map(partial(auc_parts, scored.sample), scored.log_odds, scored.own())))
+    each = np.array(
+        list(map(partial(auc_parts, scored.sample), scored.log_odds, scored.own(), strict=True))
+    )
     is_defined = np.isfinite(each[:, 0])
     return np.asarray(each[is_defined].mean(axis=0) if is_defined.any() else each[0])
 

@@ -33,7 +33,7 @@ class Scored:
             return sigmoid(log_odds[..., 0, :]) >= self.threshold
         return np.asarray(log_odds.argmax(axis=-2))
 
-    def take(self, rows: Ints) -> "Scored":
+    def take(self, rows: Ints) -> Scored:
         return replace(self, log_odds=self.log_odds[:, rows], sample=self.sample.take(rows))
 
 

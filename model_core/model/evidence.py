@@ -162,7 +162,7 @@ class Corrected(Record):
     calibration: tuple[ObservedRisk, ...] = ()
     """The smooth calibration curve."""
     thresholds: tuple[ThresholdChoice, ...] = ()
-    per_class: dict[str, "Corrected"] = {}
+    per_class: dict[str, Corrected] = {}
 
 
 class RiskRange(Record):

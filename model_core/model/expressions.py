@@ -84,7 +84,7 @@ class SplineBasis(Record):
 class Operation(Record):
     node: Literal["operation"] = "operation"
     operator: str
-    arguments: tuple["Expression", ...]
+    arguments: tuple[Expression, ...]
 
     @model_validator(mode="after")
     def _is_known(self) -> Self:

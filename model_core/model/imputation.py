@@ -33,7 +33,7 @@ class Imputation(Record):
             raise ValueError("these are not the correlations of any data")
         return self
 
-    def among(self, inputs: Collection[str]) -> "Imputation":
+    def among(self, inputs: Collection[str]) -> Imputation:
         kept = [i for i, variable in enumerate(self.variables) if variable.input in inputs]
         return Imputation(
             imputations=self.imputations,

@@ -19,7 +19,7 @@ def merged_into(merges: Mapping[str, tuple[Label, ...]]) -> dict[str, str]:
     }
 
 
-def with_merged(positions: Mapping[str, int], merges: "Merges") -> dict[str, int]:
+def with_merged(positions: Mapping[str, int], merges: Merges) -> dict[str, int]:
     """Levels' positions, and those of the spellings that become them."""
     by_key = {level_key(level): position for level, position in positions.items()}
     others = {

@@ -1,7 +1,7 @@
 """What a model predicts, in the training data's own words."""
 
 from collections.abc import Sequence
-from typing import Self, TypeVar
+from typing import Self
 
 from pydantic import Field, model_validator
 
@@ -21,8 +21,6 @@ from model_core.values.levels import (
 from model_core.values.markers import MARKERS, markers_among
 from model_core.values.names import in_words
 from model_core.values.vocabulary import Vocabulary
-
-T = TypeVar("T")
 
 
 class Outcome(Record):
@@ -58,7 +56,7 @@ class Outcome(Record):
         """Words to follow the event, or nothing."""
         return f" by {end.time} = {end.horizon:.10g}" if (end := self.follow_up) else ""
 
-    def by_class(self, kind: Kind, entries: Sequence[T]) -> T | dict[str, T]:
+    def by_class[T](self, kind: Kind, entries: Sequence[T]) -> T | dict[str, T]:
         """Entries for the last classes, as users get them: a binary model's one entry is bare."""
         if kind == "binary":
             return entries[0]

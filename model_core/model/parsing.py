@@ -2,15 +2,13 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
 from model_core.errors import MAX_PROBLEMS, InvalidInput, Problem
 from model_core.values.names import did_you_mean, safe_field
-
-Schema = TypeVar("Schema", bound=BaseModel)
 
 _ERRORS_LENGTH = 200_000  # as JSON: more than MAX_PROBLEMS of them take
 _UNREADABLE = {"type": "too_long", "loc": (), "msg": "A name in it is far too long"}
@@ -26,14 +24,18 @@ _MESSAGES = {
 }
 
 
-def parse_json(schema: type[Schema], text: bytes, code: str = "invalid_request") -> Schema:
+def parse_json[Schema: BaseModel](
+    schema: type[Schema], text: bytes, code: str = "invalid_request"
+) -> Schema:
     try:
         return schema.model_validate_json(text.removeprefix(BOM_UTF8))
     except ValidationError as error:
         raise as_invalid_input(_first_errors(error), code, schema) from None
 
 
-def parse_object(schema: type[Schema], data: object, code: str = "invalid_request") -> Schema:
+def parse_object[Schema: BaseModel](
+    schema: type[Schema], data: object, code: str = "invalid_request"
+) -> Schema:
     try:
         return schema.model_validate(data)
     except ValidationError as error:

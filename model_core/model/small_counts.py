@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,11 +19,6 @@ from model_core.model.evidence import (
 )
 from model_core.model.model import Model
 from model_core.model.record import Notice, Record
-
-R = TypeVar("R", bound=Record)
-Group = TypeVar("Group", bound=Performance)
-Measured = TypeVar("Measured", bound=Assessment)
-Evaluated = TypeVar("Evaluated", bound=Evaluation)
 
 # What follows a number tells a count from a value or a row's place. `Quoted names` are passed over.
 _SMALL_COUNT = re.compile(r"`[^`]*`|(?<![\w.,])([1-4])(?= (?:rows?|patients?|with|of|missing)\b)")
@@ -52,7 +47,7 @@ class Concealer:
         evidence = _with(evidence, validation=validation, sample_size=size, baseline=baseline)
         return _with(model, data=data, evidence=evidence, notices=_notices(model.notices))
 
-    def evaluation(self, evaluation: Evaluated) -> Evaluated:
+    def evaluation[Evaluated: Evaluation](self, evaluation: Evaluated) -> Evaluated:
         return _with(
             self._assessment(evaluation),
             data=self._flow(evaluation.data),
@@ -77,7 +72,7 @@ class Concealer:
             },
         )
 
-    def _assessment(self, found: Measured) -> Measured:
+    def _assessment[Measured: Assessment](self, found: Measured) -> Measured:
         (events,) = self._table([[own.events or 0 for own in found.per_class.values()]])
         return _with(
             self._groups({"": found})[""],
@@ -91,7 +86,7 @@ class Concealer:
     def _subgroups(self, subgroups: Subgroups) -> Subgroups:
         return {column: self._groups(levels) for column, levels in subgroups.items()}
 
-    def _groups(self, groups: Mapping[str, Group]) -> dict[str, Group]:
+    def _groups[Group: Performance](self, groups: Mapping[str, Group]) -> dict[str, Group]:
         sizes = np.array([group.n or 0 for group in groups.values()])
         events = np.array([group.events or 0 for group in groups.values()])
         shown_sizes, _, shown_events = self._table([sizes, sizes - events, events])
@@ -104,7 +99,7 @@ class Concealer:
             )
         }
 
-    def _with_events(self, group: Group, shown: int | str | None) -> Group:
+    def _with_events[Group: Performance](self, group: Group, shown: int | str | None) -> Group:
         if group.events in (None, shown):
             return group
         return _with(group, events=shown, event_share=None)
@@ -163,5 +158,5 @@ def _notices(notices: tuple[Notice, ...]) -> tuple[Notice, ...]:
     )
 
 
-def _with(record: R, **changes: Any) -> R:
+def _with[R: Record](record: R, **changes: Any) -> R:
     return record.model_copy(update=changes)

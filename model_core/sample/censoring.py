@@ -14,7 +14,7 @@ class Censoring:
     is_lost: Mask  # follow-up ended by the horizon, with no event
     prior: Floats  # each row's weight before censoring is allowed for
 
-    def take(self, rows: Ints | Mask | slice, shares: Floats | float = 1.0) -> "Censoring":
+    def take(self, rows: Ints | Mask | slice, shares: Floats | float = 1.0) -> Censoring:
         return Censoring(self.ranks[rows], self.is_lost[rows], self.prior[rows] * shares)
 
     def weights(self) -> Floats:

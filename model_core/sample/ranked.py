@@ -24,14 +24,14 @@ class Ranked:
             self.total = float(self._cumulative[-1])
 
     @classmethod
-    def among(cls, values: Floats, weights: Floats | None, chosen: Mask) -> "Ranked":
+    def among(cls, values: Floats, weights: Floats | None, chosen: Mask) -> Ranked:
         if weights is None:
             return cls(values.compress(chosen))
         chosen = chosen & (weights > 0)
         return cls(values.compress(chosen), weights.compress(chosen))
 
     @classmethod
-    def known(cls, values: Floats, weights: Floats | None) -> "Ranked":
+    def known(cls, values: Floats, weights: Floats | None) -> Ranked:
         """Without the missing values."""
         return cls.among(values, weights, ~np.isnan(values))
 

@@ -80,23 +80,23 @@ class Sample:
         scored = np.arange(self.classes - scores, self.classes, dtype=self.y.dtype)
         return np.asarray(self.y == scored[:, None])
 
-    def take(self, rows: Ints | Mask) -> "Sample":
+    def take(self, rows: Ints | Mask) -> Sample:
         """These rows as a study of their own, whose censoring is estimated anew."""
         return self._part(rows).censored(self.censoring.take(rows) if self.censoring else None)
 
-    def resampled(self, shares: Floats) -> "Sample":
+    def resampled(self, shares: Floats) -> Sample:
         """The same rows, each taken this many times. Censoring is estimated anew."""
         counts = None if self.counts is None else np.rint(self.counts * shares)
         weights = shares if self.weights is None else self.weights * shares
         censoring = self.censoring.take(slice(None), shares) if self.censoring else None
         return replace(self, weights=weights, counts=counts).censored(censoring)
 
-    def censored(self, censoring: Censoring | None) -> "Sample":
+    def censored(self, censoring: Censoring | None) -> Sample:
         if censoring is None:
             return self
         return replace(self, weights=censoring.weights(), censoring=censoring)
 
-    def with_any_weight(self) -> tuple[Ints | None, "Sample"]:
+    def with_any_weight(self) -> tuple[Ints | None, Sample]:
         """The rows that count in a fit, unless all do, and their sample with its weights fixed."""
         if self.weights is None or self.weights.all():
             return None, self
@@ -104,7 +104,7 @@ class Sample:
         is_unweighted = self.weights.max() == 1 and self.weights.sum() == len(rows)
         return rows, replace(part, weights=None) if is_unweighted else part
 
-    def _part(self, rows: Ints | Mask) -> "Sample":
+    def _part(self, rows: Ints | Mask) -> Sample:
         by_row = self.weights, self.groups, self.counts
         weights, groups, counts = (None if x is None else x[rows] for x in by_row)
         # The number of cases in a part was not fixed by the design.
@@ -122,4 +122,4 @@ class Grouping:
 
 def whole(totals: ArrayLike) -> Any:
     """Summed weights as counts of patients."""
-    return np.rint(totals).astype(np.int64).tolist()
+    return np.rint(np.asarray(totals)).astype(np.int64).tolist()

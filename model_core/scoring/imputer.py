@@ -16,14 +16,14 @@ class Imputer:
     fills: dict[int, float]  # by position among the inputs
 
     @classmethod
-    def of(cls, inputs: Sequence[Input]) -> "Imputer":
+    def of(cls, inputs: Sequence[Input]) -> Imputer:
         """The one that a model stores."""
         return cls({i: spec.fill for i, spec in enumerate(inputs) if spec.fill is not None})
 
     @classmethod
     def fit(
         cls, inputs: Sequence[Input], values: Floats, weights: Floats | None, which: Iterable[int]
-    ) -> "Imputer":
+    ) -> Imputer:
         """For the inputs at `which`, from the rows that have any weight."""
         fills = {}
         for position in which:

@@ -59,8 +59,10 @@ class Points:
 
     def log_odds(self, values: Floats) -> Floats:
         """From a value matrix with no gaps."""
-        bands = map(BandedEffect.bands, self._effects, values)
-        return np.asarray(self._base + self._per_point * sum(map(np.take, self._points, bands)))
+        bands = map(BandedEffect.bands, self._effects, values, strict=True)
+        return np.asarray(
+            self._base + self._per_point * sum(map(np.take, self._points, bands, strict=True))
+        )
 
     def score(self) -> PointsScore:
         model, totals = self._model, np.arange(sum(points.max() for points in self._points) + 1)

@@ -81,7 +81,7 @@ class RegressionImputer(Imputer):
 
     def _estimate(self, values: Floats) -> tuple[Floats, dict[str, tuple[Ints, Floats]]]:
         """The filled values; and by input with levels, its gaps and the chance of each level."""
-        filled, chances = super().apply(values), {}
+        filled, chances = super().apply(values), dict[str, tuple[Ints, Floats]]()
         incomplete = np.flatnonzero(np.isnan(values).any(axis=0))
         expected = self._conditional_means(values[:, incomplete])
         for row, own in self._variables.by_input.items():

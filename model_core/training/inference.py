@@ -50,7 +50,7 @@ def infer(run: Run) -> Inference:
     coefficients = found.coefficients[-len(errors) :]
     degrees = found.degrees + np.zeros_like(errors)
     by_class = zip(coefficients.tolist(), errors.tolist(), degrees.tolist(), strict=True)
-    estimates = [list(map(_wald_estimate, *row)) for row in by_class]
+    estimates = [list(map(_wald_estimate, *row, strict=True)) for row in by_class]
     note = _assumptions(run) + _BY_KIND[fitted.kind]
     if fitted.firth:
         # Firth's method hides separation, under which Wald's tests mislead.
@@ -183,4 +183,6 @@ def _for_firth(
         shift = fitted.intercepts[0] - np.float64(fitted.firth_intercept)
         low[0], high[0], p[0] = low[0] + shift, high[0] + shift, np.nan
         note += " The intercept's interval is Firth's, moved with the refitted intercept."
-    return list(map(_estimate, coefficients, errors, map(interval, low, high), p)), note
+    return list(
+        map(_estimate, coefficients, errors, map(interval, low, high, strict=True), p, strict=True)
+    ), note

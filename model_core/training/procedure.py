@@ -42,7 +42,7 @@ PENALISE = Remedy("Use a ridge penalty", {"lambda": "auto"})
 class Run:
     """A fit to all the rows. Its terms, slopes and design leave out those that it did not keep."""
 
-    procedure: "Procedure"
+    procedure: Procedure
     dataset: Dataset
     fit: Fit
     separating: list[str]

@@ -19,10 +19,12 @@ from model_core.validation.external import as_scored, evaluate
 
 
 def compare(models: Sequence[Model], evaluated: Sequence[Evaluated]) -> Comparison:
-    found = list(map(evaluate, models, evaluated))
+    found = list(map(evaluate, models, evaluated, strict=True))
     sample = evaluated[0].dataset.sample
     with np.errstate(all="ignore"):
-        first, *later = (_parts(scored) for scored in map(as_scored, models, evaluated))
+        first, *later = (
+            _parts(scored) for scored in map(as_scored, models, evaluated, strict=True)
+        )
         errors = [[math.sqrt(variance(sample, x)) for x in parts - first] for parts in later]
     return Comparison(
         n=sample.size(),

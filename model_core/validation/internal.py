@@ -139,8 +139,8 @@ class _Resampling:
         overall = mean_figures([found.overall for found in by_repeat])
         per_class = mean_figures([found.per_class for found in by_repeat])
         if by_fold:
-            is_defined = np.isfinite(by_fold)
-            aucs = np.sum(by_fold, axis=0, where=is_defined) / is_defined.sum(axis=0)
+            is_defined = np.isfinite(each := np.array(by_fold))
+            aucs = each.sum(axis=0, where=is_defined) / is_defined.sum(axis=0)
             overall["auc"] = np.array([aucs.sum(where=np.isfinite(aucs)) / np.isfinite(aucs).sum()])
             per_class |= {} if scored.binary else {"auc": aucs[None]}
         (trained,) = tally(scored, scored.log_odds[None], scored.sample.weights)

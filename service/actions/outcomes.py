@@ -102,7 +102,7 @@ class _Checker:
         )
 
 
-def _classes_of(connection: Connection, name: str, version: int) -> "_Classes | None":
+def _classes_of(connection: Connection, name: str, version: int) -> _Classes | None:
     with suppress(NotFound):
         return _Classes(*model_file.kind_and_outcome(models.document(connection, name, version)))
     return None

@@ -5,7 +5,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from itertools import chain
-from typing import TypeVar, TypeVarTuple
 
 from model_core.scoring.predictor import invalid_inputs
 from service import metrics
@@ -22,9 +21,6 @@ from service.scoring.batch_body import read_batch
 from service.scoring.batches import answer_batch
 from service.scoring.served import Caller, Scored, ServedModel
 from service.scoring.singles import Answer, answer_singles
-
-T = TypeVar("T")
-Arguments = TypeVarTuple("Arguments")
 
 _FULL_ROUND = 32
 _TINY_BATCH_BYTES = 4096
@@ -80,7 +76,7 @@ class Predicting:
         await self._keep(served, scored)
         return reply
 
-    async def in_worker(
+    async def in_worker[T, *Arguments](
         self,
         task: Callable[[ServedModel, *Arguments], tuple[Scored, T]],
         served: ServedModel,

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 from sqlalchemy import Connection
 
@@ -20,8 +19,6 @@ from service.store import audit, jobs
 from service.store.database import Database, lock_catalog
 from service.store.jobs import ACTIVE, Job
 from service.store.uploads import Upload, Uploads
-
-T = TypeVar("T")
 
 _POLL_SECONDS = 0.1
 
@@ -53,7 +50,7 @@ def new_job(
     )
 
 
-def enqueue(
+def enqueue[T](
     database: Database, upload: Upload, job: Job, instead: Callable[[Connection], T | None]
 ) -> Job | T:
     """Queue the job, unless `instead` finds something. No other job is queued while it looks."""

@@ -5,15 +5,16 @@ from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic
+from typing import Any
 
 from fastapi import Request
+from pydantic import BaseModel
 from pydantic_core import from_json
 from python_multipart.multipart import parse_options_header
 from starlette.requests import ClientDisconnect
 
 from model_core.errors import InvalidInput
-from model_core.model.parsing import Schema, parse_json, parse_object
+from model_core.model.parsing import parse_json, parse_object
 from service.api.context import services_of
 from service.api.forms import read_form
 from service.api.packing import unpacked
@@ -37,7 +38,7 @@ _TEXT_FIELDS = {
 }
 
 
-async def read_json(request: Request, schema: type[Schema]) -> Schema:
+async def read_json[Schema: BaseModel](request: Request, schema: type[Schema]) -> Schema:
     """A body that holds no table. Its Content-Type is ignored, so that a bare `curl -d` works."""
     text = b"".join([chunk async for chunk in _chunks(request, LIGHT_BYTES)])
     require_light(text)
@@ -65,14 +66,14 @@ async def received_json(request: Request, limit: int | None = None) -> AsyncIter
 
 
 @dataclass(frozen=True)
-class Received(Generic[Schema]):
+class Received[Schema: BaseModel]:
     upload: Upload
     source: Source
     options: Schema
 
 
 @asynccontextmanager
-async def received_table(
+async def received_table[Schema: BaseModel](
     request: Request, schema: type[Schema], **from_query: object
 ) -> AsyncIterator[Received[Schema]]:
     """A table sent as a form or as JSON, with its options. It is erased afterwards."""

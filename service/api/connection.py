@@ -54,7 +54,7 @@ class HttpProtocol(HttpToolsProtocol):
         self._crowd.remove(self)
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         if self._is_refused:
             return
         self._unset_keepalive_if_required()
@@ -106,7 +106,7 @@ class HttpProtocol(HttpToolsProtocol):
         if size > _HEAD_BYTES or len(self.headers or ()) > _HEADERS:
             raise _Refused(431)
 
-    def _decline_upgrade(self, rest: bytes) -> None:
+    def _decline_upgrade(self, rest: bytes | memoryview) -> None:
         """The parser skips the body of such a request, so it is parsed again as an ordinary one."""
         if (method := self.parser.get_method()) == b"CONNECT":
             self._refuse(400)

@@ -30,14 +30,14 @@ class Crowd:
 
     @staticmethod
     @cache
-    def of_this_process() -> "Crowd":
+    def of_this_process() -> Crowd:
         wanted = _MOST_CONNECTIONS * _DESCRIPTORS_PER_CONNECTION + _OWN_DESCRIPTORS
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         descriptors = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
         if 0 < soft < descriptors:
             try:
                 resource.setrlimit(resource.RLIMIT_NOFILE, (descriptors, hard))
-            except (ValueError, OSError):
+            except ValueError, OSError:
                 descriptors = soft
         return Crowd(descriptors, load_settings().client_timeout)
 

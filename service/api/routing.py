@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from re import Pattern
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, get_args
 
 from fastapi import APIRouter, Request, Response
 from starlette.exceptions import HTTPException
@@ -14,7 +14,6 @@ from service.errors import Forbidden
 from service.schemas.admin import Role
 
 Endpoint = Callable[[Request], Awaitable[Response]]
-Function = TypeVar("Function", bound=Callable[..., Any])
 Need = Role | Literal["no key"]
 
 # Each role may do all that those before it may.
@@ -30,7 +29,7 @@ class Access:
     direct: Endpoint | None = None  # for the gate to call, without the cost of FastAPI's router
 
     @classmethod
-    def to(cls, route: BaseRoute, needs: Need, direct: Endpoint | None = None) -> "Access":
+    def to(cls, route: BaseRoute, needs: Need, direct: Endpoint | None = None) -> Access:
         assert isinstance(route, Route)
         return cls(frozenset(route.methods or ()), route.path, route.path_regex, needs, direct)
 
@@ -49,7 +48,7 @@ class Routes:
             partial(self.add, [m]) for m in ("GET", "POST", "DELETE")
         )
 
-    def add(
+    def add[Function: Callable[..., Any]](
         self, methods: list[str], path: str, needs: Need, *, direct: bool = False, **settings: Any
     ) -> Callable[[Function], Function]:
         """A `direct` endpoint takes only the request, and returns a response."""

@@ -4,16 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, asynccontextmanager
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _BUFFER_BYTES = 1 << 20
 _threads = ThreadPoolExecutor(4, "spool")
 
 
 @asynccontextmanager
-async def in_thread(opener: Callable[[], AbstractContextManager[T]]) -> AsyncIterator[T]:
+async def in_thread[T](opener: Callable[[], AbstractContextManager[T]]) -> AsyncIterator[T]:
     """Creating, closing or deleting a file can wait tens of milliseconds for the disk."""
     loop, stack = asyncio.get_running_loop(), ExitStack()
     try:

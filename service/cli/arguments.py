@@ -15,7 +15,7 @@ def merged_options(options: str | None, **flags: object) -> dict[str, Any]:
     """The JSON of `--options`, and the flags that were given."""
     try:
         merged = json.loads(options or "{}")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         merged = None
     if not isinstance(merged, dict):
         message = """give a JSON object, such as '{"degree": 2}'"""

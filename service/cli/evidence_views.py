@@ -1,7 +1,5 @@
 """How good a model is, as a person reads it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 

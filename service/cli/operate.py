@@ -117,7 +117,7 @@ def reset_admin_key() -> None:
     print(f"The new admin key is in {keys.write_admin_key(_database(), replace=True)}")
 
 
-def _database(*, upgrade: bool = True) -> "Database":
+def _database(*, upgrade: bool = True) -> Database:
     from service.errors import NotFound
     from service.settings import load_settings
     from service.store.database import Database

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -16,7 +16,6 @@ from service.cli.terminal import progress_bar, say
 if TYPE_CHECKING:
     from service.client import Client
 
-T = TypeVar("T")
 app = typer.Typer()
 
 Table = Annotated[Path, Argument(exists=True, dir_okay=False, help="CSV, Excel, Parquet, ...")]
@@ -238,14 +237,14 @@ def promote(
     _show(model, lambda live: say(f"{live.name} version {live.version} is live."), as_json=as_json)
 
 
-def _client(url: str | None, key: str | None) -> "Client":
+def _client(url: str | None, key: str | None) -> Client:
     from service.client import Client
 
     return Client(url, key)
 
 
 def _score_file(
-    client: "Client",
+    client: Client,
     model: str,
     file: Path,
     output: Path | None,
@@ -263,7 +262,7 @@ def _score_file(
         raise typer.Exit(Exit.ROWS_REFUSED)
 
 
-def _show(reply: T, view: Callable[[T], None], *, as_json: bool) -> None:
+def _show[T](reply: T, view: Callable[[T], None], *, as_json: bool) -> None:
     if as_json:
         _print_json(reply)
     else:

@@ -1,7 +1,5 @@
 """Replies as a person reads them."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any

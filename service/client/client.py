@@ -1,7 +1,5 @@
 """One method for each call of the API."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

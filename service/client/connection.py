@@ -9,10 +9,9 @@ from ipaddress import ip_address
 from typing import Any
 
 import httpx
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from model_core.errors import InvalidInput
-from model_core.model.parsing import Schema
 from service.client.errors import ServiceError, Unreachable
 
 DEFAULT_URL = "http://127.0.0.1:8000"
@@ -41,7 +40,7 @@ class Connection:
         except OSError as error:
             message = "The certificates that SSL_CERT_FILE or SSL_CERT_DIR names cannot be read."
             raise InvalidInput("invalid_setting", message) from error
-        except (ValueError, ImportError, httpx.InvalidURL):  # these may quote a proxy's password
+        except ValueError, ImportError, httpx.InvalidURL:  # these may quote a proxy's password
             message = (
                 "HTTP_PROXY, HTTPS_PROXY, ALL_PROXY or NO_PROXY cannot be used. Write a proxy as "
                 "http://host:port; a SOCKS proxy needs `pip install socksio`."
@@ -85,7 +84,7 @@ class Connection:
         return self.send(method, path, **parts)
 
 
-def parse_reply(schema: type[Schema], response: httpx.Response) -> Schema:
+def parse_reply[Schema: BaseModel](schema: type[Schema], response: httpx.Response) -> Schema:
     try:
         return schema.model_validate_json(response.content, extra="ignore")
     except ValidationError:

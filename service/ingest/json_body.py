@@ -80,7 +80,7 @@ def options_in(body: Body) -> dict[str, Any]:
     try:
         raw = top_level_fields(text)
         options = {k: msgspec.json.decode(v) for k, v in raw.items() if k not in _TABLE_FIELDS}
-    except (ValueError, RecursionError, msgspec.MsgspecError):  # such as NaN in the table
+    except ValueError, RecursionError, msgspec.MsgspecError:  # such as NaN in the table
         options = {k: v for k, v in json_object(text).items() if k not in _TABLE_FIELDS}
     require_light(to_json(options))
     return options

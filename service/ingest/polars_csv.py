@@ -172,6 +172,6 @@ def _parse(
             null_values={str(i): marker for i, marker in numbers.items() if marker} or None,
             decimal_comma=dialect.decimal_comma,
         )
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+    except pl.exceptions.PolarsError, pl.exceptions.PanicException:
         raise IrregularError from None
     return {int(series.name): series for series in frame}

@@ -78,5 +78,5 @@ def _unpack(path: Path) -> bytes:
                 check_bytes(size := size + len(block))
             file.seek(0)
             return file.read(size)
-    except (OSError, EOFError, zlib.error):
+    except OSError, EOFError, zlib.error:
         raise unreadable("The gzip file is damaged or cut short. Send it again.") from None

@@ -36,7 +36,7 @@ def refusing_damage(what: str) -> Iterator[None]:
     """A parser fails in many ways on a damaged file, and its own message may quote a cell."""
     try:
         yield
-    except (InvalidInput, MemoryError):
+    except InvalidInput, MemoryError:
         raise
     except BaseException as error:
         # Each Rust library has its own class for a panic, and none is an `Exception`.

@@ -32,7 +32,7 @@ def as_utf8(data: Text, encoding: str | None) -> tuple[Text, str]:
     try:
         name = codecs.lookup(encoding or str(found)).name
         return str(data, name).removeprefix("\ufeff").encode(), name.removesuffix("-sig")
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         message = "The file is not in that `encoding`, or the encoding is unknown."
         refusal = InvalidInput.about("encoding", "invalid_option", message)
         raise refusal if encoding else unknown_encoding() from None

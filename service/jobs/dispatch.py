@@ -128,7 +128,7 @@ class LocalDispatcher(Dispatcher):
             await self.tend()
 
 
-def celery_queue(settings: Settings, database: Database) -> "CeleryQueue":
+def celery_queue(settings: Settings, database: Database) -> CeleryQueue:
     with needing_extra("celery"):
         from service.jobs.celery_queue import CeleryQueue
     return CeleryQueue(settings, database)

@@ -34,7 +34,7 @@ def run_job(database: Database, job_id: str, owner: str, time_limit: float) -> N
         with _Heartbeat(database, job, time_limit) as heartbeat:
             request, model = _train(job, uploads, heartbeat.report)
         ended = database.write(_succeed, job, request, Draft.of(model, "train"))
-    except (Unavailable, OSError):
+    except Unavailable, OSError:
         raise
     except RiskserveError as error:
         ended = database.write(fail, job, error)
@@ -88,7 +88,7 @@ class _Heartbeat:
         self._finished = threading.Event()
         self._thread = threading.Thread(target=self._beat, daemon=True)
 
-    def __enter__(self) -> "_Heartbeat":
+    def __enter__(self) -> _Heartbeat:
         self._thread.start()
         return self
 

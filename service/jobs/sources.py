@@ -17,7 +17,7 @@ class Source:
     path: Path
     is_file: bool
 
-    def table(self, options: FormatOptions, categories: Collection[str]) -> "Table":
+    def table(self, options: FormatOptions, categories: Collection[str]) -> Table:
         """Only in a worker: the web process never imports polars."""
         from model_core.data.table import Table
         from service.ingest.reader import read_table

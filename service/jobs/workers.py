@@ -11,15 +11,11 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
-from typing import TypeVar, TypeVarTuple
 
 from service import logs
 from service.errors import Unavailable, out_of_memory
 from service.jobs.priority import oom_kills, yield_to_predictions
 from service.jobs.tasks import warm_up
-
-T = TypeVar("T")
-Arguments = TypeVarTuple("Arguments")
 
 _IDLE_SECONDS = 60
 
@@ -58,7 +54,7 @@ class Workers:
         self._busy: set[_Worker] = set()
         self._reaper = ThreadPoolExecutor(1, "reaper")
 
-    async def run(
+    async def run[T, *Arguments](
         self, task: Callable[[*Arguments], T], *arguments: *Arguments, time_limit: float
     ) -> T:
         worker = self._take()
@@ -110,7 +106,7 @@ class Workers:
         return _Worker()
 
 
-def _begin(lifeline: "multiprocessing.connection.Connection[None, None]") -> None:
+def _begin(lifeline: multiprocessing.connection.Connection[None, None]) -> None:
     def exit_when_cut() -> None:
         lifeline.poll(None)  # the other end closes when the web process says so, or dies
         os._exit(0)
@@ -120,7 +116,7 @@ def _begin(lifeline: "multiprocessing.connection.Connection[None, None]") -> Non
     logs.start()
 
 
-def _run_limited(seconds: float, task: Callable[[], T]) -> T:
+def _run_limited[T](seconds: float, task: Callable[[], T]) -> T:
     # faulthandler's timer ends the process even while a library holds the interpreter lock.
     with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
         faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)

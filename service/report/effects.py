@@ -86,7 +86,7 @@ class Effects:
         band = []
         if model.kind == "binary" and model.evidence.covariance:
             interval = RiskInterval(model.evidence.covariance)
-            found = zip(xs.tolist(), map(interval.at, design.T, scores.T), strict=True)
+            found = zip(xs.tolist(), map(interval.at, design.T, scores.T, strict=True), strict=True)
             band = [(x, *limits) for x, limits in found if limits]
         chart = Chart(
             f"Effect of {model.inputs[row].name}",

@@ -2,13 +2,9 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import TypeVar, TypeVarTuple
 
 from service.errors import Busy
 from service.jobs.workers import Workers
-
-T = TypeVar("T")
-Arguments = TypeVarTuple("Arguments")
 
 _AT_ONCE = 2
 _MOST_WAITING = 64
@@ -23,7 +19,7 @@ class Lane:
         self._slots = asyncio.Semaphore(_AT_ONCE)
         self._admitted = 0
 
-    async def run(
+    async def run[T, *Arguments](
         self, task: Callable[[*Arguments], T], *arguments: *Arguments, is_light: bool = False
     ) -> T:
         """Light work takes milliseconds, and gets a thread of this process instead."""

@@ -114,7 +114,7 @@ class PredictionRecord(Answer):
     next_offset: int | None = None
     """The `offset` of the next page, if there is one."""
 
-    def extend(self, page: "PredictionRecord") -> None:
+    def extend(self, page: PredictionRecord) -> None:
         """Add the next page of a batch to this one."""
         for name in ("probability", "label", "outcome", "outcome_history"):
             getattr(self, name).extend(getattr(page, name))

@@ -54,7 +54,7 @@ class Scored:
     entries: list[Entry]
     files: tuple[Path, ...] = ()
 
-    def saved_in(self, folder: Path) -> "Scored":
+    def saved_in(self, folder: Path) -> Scored:
         """With its entries in small files, so that a web process never holds them all."""
         step = 1 if self.entries[0].inputs else _PARTS_PER_COMMIT
         files = {start: folder / f"entries-{start}" for start in range(0, len(self.entries), step)}
@@ -92,7 +92,7 @@ class ServedModel:
         # The most that the web process scores itself.
         self.light_rows = min(LIGHT_VALUES // len(model.inputs), _LIGHT_WORK // work_per_row)
 
-    def __reduce__(self) -> tuple[type["ServedModel"], tuple[str, int, Model]]:
+    def __reduce__(self) -> tuple[type[ServedModel], tuple[str, int, Model]]:
         return ServedModel, (self.name, self.version, self.model)  # as sent to a worker
 
     @cached_property

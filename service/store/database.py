@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from secrets import token_hex
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Self
 
 from sqlalchemy import Column, Connection, Select, Table, exc, select
 
@@ -22,8 +22,6 @@ from service.store.sqlite import FILE_NAME, SQLite
 _USUAL = Patience(for_locks=2.5, for_answers=3)
 _ERASE_SECONDS = 3
 _VALUES_PER_QUERY = 5_000
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class Database:
@@ -45,7 +43,7 @@ class Database:
         self._must_erase = threading.Event()
         self._must_erase.set()  # a crash may have come between a deletion and its checkpoint
 
-    def __reduce__(self) -> tuple[Callable[[Settings], "Database"], tuple[Settings]]:
+    def __reduce__(self) -> tuple[Callable[[Settings], Database], tuple[Settings]]:
         return _of_this_process, (self._settings,)
 
     def patient(self, for_locks: float = _USUAL.for_locks) -> Self:
@@ -75,13 +73,13 @@ class Database:
         ):
             yield connection
 
-    def read(
+    def read[**P, T](
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         with self.reading() as connection:
             return query(connection, *args, **kwargs)
 
-    def write(
+    def write[**P, T](
         self, change: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         with self.writing() as connection:

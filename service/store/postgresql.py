@@ -58,7 +58,7 @@ class PostgreSQL(Backend):
     def __init__(self, url: str) -> None:
         try:
             address = make_url(url)
-        except (exc.ArgumentError, ValueError):
+        except exc.ArgumentError, ValueError:
             address = None
         if address is None or address.get_backend_name() not in ("postgresql", "postgres"):
             message = (

@@ -76,7 +76,7 @@ class Entry(NamedTuple):
         """Of the part that holds this row, asked of the first part."""
         return part_id(self.id, row - row % len(self.labels))
 
-    def without(self, row: int) -> "Entry":
+    def without(self, row: int) -> Entry:
         risks, labels, place = self.risks().copy(), bytearray(self.labels), row - self.first_row
         risks[place], labels[place] = np.nan, 0
         inputs = self.inputs and orjson.loads(self.inputs)

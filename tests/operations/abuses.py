@@ -19,7 +19,7 @@ from tests.calls import ok, send_file
 from tests.harness import ADMIN_KEY
 from tests.operations.sites import ENDLESS, job_when, predict, submit, train
 
-KEY = f"Authorization: Bearer {ADMIN_KEY}\r\n".encode()
+HEADERS = f"Host: test\r\nAuthorization: Bearer {ADMIN_KEY}\r\n".encode()
 
 
 def repeated(start, item, count, end):
@@ -116,7 +116,7 @@ def ten_million_rows(site):
 def half_sent_requests(site, body_bytes=1000):
     body = b"Content-Length: 1048576\r\n\r\n" + b" " * body_bytes
     starts = [b"", b"GET /health HTTP/1.1\r\nHost"]
-    starts += [b"POST %s HTTP/1.1\r\n" % path + KEY + body for path in (b"/train", b"/predict")]
+    starts += [b"POST %s HTTP/1.1\r\n" % path + HEADERS + body for path in (b"/train", b"/predict")]
     with ExitStack() as stack:
         for start in starts * 200:
             with suppress(ConnectionError):

@@ -12,7 +12,7 @@ import pytest
 from tests.calls import ok
 from tests.harness import Server, eventually
 from tests.operations import abuses
-from tests.operations.abuses import KEY, connect, status_of
+from tests.operations.abuses import HEADERS, connect, status_of
 from tests.operations.sites import ENDLESS, Site, children, predict, train
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -72,8 +72,8 @@ def test_analyses_that_never_end_hold_up_no_prediction_of_any_size(launch):
     "start",
     [
         b"GET /health HTTP/1.1\r\nHos",
-        b"POST /predict HTTP/1.1\r\n" + KEY + b"Content-Length: 100\r\n\r\n{",
-        b"POST /train HTTP/1.1\r\n" + KEY + b"Transfer-Encoding: chunked\r\n\r\n5\r\n{",
+        b"POST /predict HTTP/1.1\r\n" + HEADERS + b"Content-Length: 100\r\n\r\n{",
+        b"POST /train HTTP/1.1\r\n" + HEADERS + b"Transfer-Encoding: chunked\r\n\r\n5\r\n{",
     ],
     ids=["head", "body", "upload"],
 )
@@ -93,7 +93,7 @@ def test_a_silent_connection_is_closed(impatient):
 
 def test_a_reply_that_is_never_read_is_given_up(impatient):
     body = abuses.batch(abuses.import_score(impatient.api, "unread"), 3_000_000)
-    head = b"POST /predict/batch HTTP/1.1\r\n" + KEY + b"Content-Length: %d\r\n\r\n" % len(body)
+    head = b"POST /predict/batch HTTP/1.1\r\n" + HEADERS + b"Content-Length: %d\r\n\r\n" % len(body)
     with connect(impatient) as connection:
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
         connection.sendall(head + body)

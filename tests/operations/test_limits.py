@@ -10,7 +10,7 @@ import pytest
 
 from tests.calls import ok, patients, send_file
 from tests.harness import Server
-from tests.operations.abuses import KEY, batch, connect, import_score, repeated, status_of
+from tests.operations.abuses import HEADERS, batch, connect, import_score, repeated, status_of
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 MIB = 1 << 20
@@ -57,7 +57,7 @@ def test_a_body_past_its_size_is_refused_before_it_is_sent(server, path, limit, 
     head = f"POST {path} HTTP/1.1\r\nContent-Type: {media_type}\r\nExpect: 100-continue\r\n"
     for size, status in ((limit, 100), (limit + 1, 413)):
         with connect(server) as connection:
-            connection.sendall(head.encode() + KEY + b"Content-Length: %d\r\n\r\n" % size)
+            connection.sendall(head.encode() + HEADERS + b"Content-Length: %d\r\n\r\n" % size)
             assert status_of(connection) == status
 
 

@@ -22,7 +22,9 @@ def counts_doubt(predictors: Sequence[Column], outcome: Floats) -> Doubt | None:
     if not (candidates := [c for c in predictors if c.type == "number" and _may_count(c)]):
         return None
     factors = np.random.default_rng(0).integers(2**63, size=len(predictors) + 1, dtype=np.uint64)
-    *hashes, of_outcome = map(_hashed, [*(c.values for c in predictors), outcome], factors)
+    *hashes, of_outcome = map(
+        _hashed, [*(c.values for c in predictors), outcome], factors, strict=True
+    )
     own = dict(zip((column.name for column in predictors), hashes, strict=True))
     together = np.sum(hashes, axis=0)
     for column in reversed(candidates):
@@ -42,7 +44,8 @@ def counts_doubt(predictors: Sequence[Column], outcome: Floats) -> Doubt | None:
 
 def _may_count(column: Column) -> bool:
     (low, high), values = column.ends, column.values
-    return 0 <= low < high and values.sum() <= MAX_ROWS and np.array_equal(values, values.round())
+    is_in_range = 0 <= low < high and float(values.sum()) <= MAX_ROWS
+    return is_in_range and np.array_equal(values, values.round())
 
 
 def _distinct(hashes: Ints) -> int:

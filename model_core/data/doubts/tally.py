@@ -19,16 +19,16 @@ class Tally:
     counts: Ints
 
     @classmethod
-    def of(cls, cells: Floats) -> "Tally":
+    def of(cls, cells: Floats) -> Tally:
         return cls(*np.unique(cells[~np.isnan(cells)], return_counts=True))
 
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, part: slice | Mask) -> "Tally":
+    def __getitem__(self, part: slice | Mask) -> Tally:
         return Tally(self.values[part], self.counts[part])
 
-    def mirrored(self) -> "Tally":
+    def mirrored(self) -> Tally:
         return Tally(-self.values[::-1], self.counts[::-1])
 
     def rows(self) -> int:
@@ -56,5 +56,5 @@ class Tail:
     part: Tally
     is_certain: bool
 
-    def mirrored(self) -> "Tail":
+    def mirrored(self) -> Tail:
         return replace(self, part=self.part.mirrored())

@@ -23,7 +23,7 @@ def draw(rows, columns, classes=2, seed=0):
 def test_it_agrees_with_scikit_learn(kind):
     X, y = draw(300, 12, 2 if kind == "binary" else 3)
     got = fit(X, y, kind, 9.0, l1_ratio=0.7)
-    want = LogisticRegression(C=1 / 9, l1_ratio=0.7, solver="saga", tol=1e-12, max_iter=10**5).fit(
+    want = LogisticRegression(alpha=9, l1_ratio=0.7, solver="saga", tol=1e-12, max_iter=10**5).fit(
         X, y
     )
     np.testing.assert_allclose(got.slopes, want.coef_, atol=1e-7)

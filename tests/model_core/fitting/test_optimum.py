@@ -18,7 +18,7 @@ def assert_matches(result, want):
 
 
 def ridge(X, y, l2, solver="newton-cholesky"):
-    model = LogisticRegression(C=1 / l2, solver=solver, tol=1e-12, max_iter=1000).fit(X, y)
+    model = LogisticRegression(alpha=l2, solver=solver, tol=1e-12, max_iter=1000).fit(X, y)
     return np.append(model.intercept_, model.coef_)
 
 

@@ -64,7 +64,7 @@ def exact(X, y, kind, l2, weights):
     # Without a penalty any basis will do, and an orthogonal one spares the reference rounding.
     basis = np.linalg.inv(np.linalg.qr(X - centre, mode="r")) * len(X) ** 0.5 if not l2 else None
     Z = X - centre if l2 else (X - centre) @ basis
-    model = LogisticRegression(C=1 / l2 if l2 else np.inf, solver="newton-cholesky", tol=1e-12)
+    model = LogisticRegression(alpha=l2, solver="newton-cholesky", tol=1e-12)
     model.set_params(max_iter=200).fit(Z, y, weights)
     slopes = model.coef_ if l2 else model.coef_ @ basis.T
     table = np.column_stack([model.intercept_ - slopes @ centre, slopes])

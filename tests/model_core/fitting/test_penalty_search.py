@@ -23,7 +23,7 @@ def test_the_choice_has_the_least_held_out_loss(simulate, rows, columns, kind):
     outcomes = [y == one for one in range(3)] if kind == "one_vs_all" else [y]
 
     def held_out_loss(l2, held, outcome):
-        model = LogisticRegression(C=1 / l2, solver="newton-cholesky", tol=1e-8)
+        model = LogisticRegression(alpha=l2, solver="newton-cholesky", tol=1e-8)
         model.fit(X[~held], outcome[~held])
         return log_loss(outcome[held], model.predict_proba(X[held]), normalize=False)
 

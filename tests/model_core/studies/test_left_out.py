@@ -47,7 +47,8 @@ def test_a_site_is_scored_by_a_model_of_the_others(study, design):
 )
 def test_each_year_is_tested_on_those_before_it(study, header, spell):
     table, _ = study("independent")
-    days = np.datetime64("2019-01-01") + np.random.default_rng(0).integers(4 * 365, size=600)
+    later = np.random.default_rng(0).integers(4 * 365, size=600).astype("timedelta64[D]")
+    days = np.datetime64("2019-01-01") + later
     years = days.astype("M8[Y]").astype(int) + 1970
     found = by(table | {header: list(map(spell, days))}, header)
     assert (found.method, list(found.levels)) == ("by_year", ["2020", "2021", "2022"])

@@ -59,7 +59,9 @@ def test_copies_of_a_patient_add_no_certainty(study):
 )
 def test_an_identifier_is_inferred_and_never_stored(study, header, spell):
     table, _ = study("repeated_patients")
-    model = train(renamed(table, header, list(map(spell, table["patient_id"], range(10**4)))))
+    model = train(
+        renamed(table, header, list(map(spell, table["patient_id"], range(10**4), strict=False)))
+    )
     assert (model.data.patients, model.data.design.patient) == (250, header)
     assert model.evidence.inference == train(table).evidence.inference
     assert not any(part in model_file.dumps(model).lower() for part in (b"zq", b"9100000"))

@@ -32,7 +32,7 @@ def test_the_bootstrap_equals_a_scikit_learn_loop_that_imputes_in_each_resample(
 
     def figures(rows):
         filled = np.where(np.isnan(x), np.nanmedian(x[rows], axis=0), x)
-        fitted = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10)
+        fitted = LogisticRegression(alpha=0, solver="newton-cholesky", tol=1e-10)
         p = fitted.fit(filled[rows], y[rows]).predict_proba(filled)[:, 1]
         return np.array(
             [[roc_auc_score(y[at], p[at]), brier_score_loss(y[at], p[at])] for at in (rows, ...)]
@@ -47,7 +47,7 @@ def test_the_bootstrap_equals_a_scikit_learn_loop_that_imputes_in_each_resample(
 def test_leaving_one_out_equals_scikit_learn(simulate):
     columns = simulate(40, [1.0])
     x, y = np.array(columns["x0"])[:, None], np.array(columns["y"])
-    ridge = LogisticRegression(C=0.5, solver="newton-cholesky", tol=1e-10)
+    ridge = LogisticRegression(alpha=2, solver="newton-cholesky", tol=1e-10)
     p = [ridge.fit(np.delete(x, i, 0), np.delete(y, i)).predict_proba(x)[i, 1] for i in range(40)]
     got = validate(columns, l2=2.0, standardize=False, validation="cross_validation", resamples=99)
     assert got.resamples == 40

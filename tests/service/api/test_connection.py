@@ -42,6 +42,6 @@ def test_a_small_reply_is_one_write():
 
 def test_a_streamed_reply_arrives_whole_and_in_order():
     parts = [b"a", b"b" * 5000, b"c", b"d", b"e"]
-    for header in (b"Host: a", b"Connection: close"):
+    for header in (b"Host: a", b"Host: a\r\nConnection: close"):
         writes = writes_of(*parts, request=b"GET / HTTP/1.1\r\n%s\r\n\r\n" % header)
         assert b"".join(writes).partition(b"\r\n\r\n")[2] == b"".join(parts)

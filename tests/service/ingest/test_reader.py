@@ -30,7 +30,7 @@ FORMS = {
     "sep line": lambda rows: "sep=|\n" + text(rows, "|", missing="."),
     "carriage returns": lambda rows: text(rows, end="\r", quoting=csv.QUOTE_ALL),
     "spaces": lambda rows: text(rows, missing="null").replace(",", " , "),
-    "trailing delimiters": lambda rows: text(rows[:1]) + text(rows[1:], end=",\n"),
+    "trailing delimiters": lambda rows: text(rows[:1]) + text(rows[1:]).replace("\n", ",\n"),
     "bom": lambda rows: text(rows).encode("utf-8-sig"),
     "utf-16": lambda rows: text(rows, "\t").encode("utf-16"),
     "gzip": lambda rows: gzip.compress(text(rows, missing="?").encode()),
