@@ -52,33 +52,37 @@ class ChainedEquations:
         if (known := self._sample.population_weights) is not None:
             weights *= known
         values, table = self._start.copy(), self._table.copy()
+        gram = (table * weights) @ table.T  # of all rows, kept up to date as gaps are filled
 
         def fill(row: int, drawn: Floats) -> None:
             gaps, own = self._incomplete[row][0], self._variables.by_input[row]
-            values[row, gaps] = drawn
-            positions = self._variables.positions[own, None]
-            cells = drawn == positions if positions[0] >= 0 else drawn
-            table[own[:, None], gaps] = (cells - self._means[own, None]) / self._sds[own, None]
+            values[row][gaps] = drawn
+            for i, position in zip(own, self._variables.positions[own], strict=True):
+                cells = drawn == position if position >= 0 else drawn
+                table[i][gaps] = (cells - self._means[i]) / self._sds[i]
+                gram[i] = gram[:, i] = table @ (table[i] * weights)
 
         for row, (gaps, donors) in self._incomplete.items():
             fill(row, values[row, random.choice(donors, len(gaps))])
         for _ in range(SWEEPS if len(self._incomplete) > 1 else 1):
             for row in self._incomplete:
-                is_one = len(self._variables.by_input[row]) == 1
-                redraw = self._from_donors if is_one else self._from_softmax
-                fill(row, redraw(row, values[row], table, weights, random))
+                if len(self._variables.by_input[row]) == 1:
+                    fill(row, values[row][self._donors(row, table, gram, weights, random)])
+                else:
+                    fill(row, self._from_softmax(row, values[row], table, weights, random))
         return values[self._is_gap]
 
-    def _from_donors(
-        self, row: int, column: Floats, table: Floats, weights: Floats, random: np.random.Generator
-    ) -> Floats:
+    def _donors(
+        self, row: int, table: Floats, gram: Floats, weights: Floats, random: np.random.Generator
+    ) -> Ints:
         (own,), (gaps, donors) = self._variables.by_input[row], self._incomplete[row]
-        weights = weights * ~self._is_gap[row]
-        gram = (table * (weights / weights.sum())) @ table.T + _RIDGE * np.eye(len(table))
+        in_gaps = table.take(gaps, axis=1)
+        gram = gram - (in_gaps * weights[gaps]) @ in_gaps.T
+        gram = gram / weights[donors].sum() + _RIDGE * np.eye(len(table))
         others, slopes = np.arange(len(table)) != own, np.zeros(len(table))
         slopes[others] = np.linalg.solve(gram[others][:, others], gram[others, own])
         expected = (slopes @ table).round(_TIE_DIGITS)
-        return column[_match(expected, donors, gaps, weights, random)]
+        return _match(expected, donors, gaps, weights, random)
 
     def _from_softmax(
         self, row: int, column: Floats, table: Floats, weights: Floats, random: np.random.Generator
@@ -110,8 +114,11 @@ def _match(
     order = expected[gaps].argsort()  # searches are several times as quick in order
     ranked, wanted = expected[donors], expected[gaps[order]]
     cumulative = np.append(0.0, weights[donors].cumsum())
-    low = cumulative.take(ranked.searchsorted(wanted, "left") - _DONORS, mode="clip")
-    high = cumulative.take(ranked.searchsorted(wanted, "right") + _DONORS, mode="clip")
+    first = ranked.searchsorted(wanted)
+    after, ties = first.copy(), ranked.take(first, mode="clip") == wanted
+    after[ties] = ranked.searchsorted(wanted[ties], "right")
+    low = cumulative.take(first - _DONORS, mode="clip")
+    high = cumulative.take(after + _DONORS, mode="clip")
     places = cumulative[1:].searchsorted(low + random.random(len(gaps)) * (high - low))
     chosen = np.empty_like(gaps)
     chosen[order] = donors.take(places, mode="clip")

@@ -89,10 +89,9 @@ class MultipleImputation:
         table = self._variables.encode(values)
         means, sds = moments(table, weights)
         kept = np.flatnonzero(sds > 1e-9 * np.abs(means))  # a resample can leave one constant
-        table = (
-            (table[kept] - means[kept, None]) / sds[kept, None] * np.sqrt(weights / weights.sum())
-        )
-        products = table @ table.T
+        table -= means[:, None]
+        table *= np.sqrt(weights / weights.sum())
+        products = (table @ table.T)[np.ix_(kept, kept)] / np.outer(sds[kept], sds[kept])
         return Imputation(
             imputations=count,
             variables=[self._stored[i] for i in kept],
