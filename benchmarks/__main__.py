@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks import chart
@@ -15,7 +16,8 @@ from benchmarks.peers import peers
 
 ROOT = Path(__file__).resolve().parents[1]
 SUITES = ("serving", "files", "fitting", "bootstrap", "studies", "endurance", "abuse", "features")
-FITTING_PEERS = ("scikit-learn==1.10.0", "glum==3.4.1", "scikit-learn-intelex==2026.4.0", "pandas")
+# This scikit-learn-intelex, often the fastest peer, does not run on scikit-learn 1.10.
+FITTING_PEERS = ("scikit-learn==1.9.1", "glum==3.4.1", "scikit-learn-intelex==2026.2.0", "pandas")
 # These hold numpy to older, slower kernels.
 UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
@@ -25,9 +27,9 @@ def fitting_python():
     venv = peers.ROOT / "fitting"
     if not (venv / "bin").exists():
         subprocess.run([sys.executable, "-m", "venv", venv], check=True)
-    install = [venv / "bin/pip", "install", "--quiet", "--constraint", ROOT / "constraints.txt"]
+    own = [f"{name}=={version(name)}" for name in ("numpy", "joblib", "threadpoolctl")]
     subprocess.run(
-        [*install, "numpy", "joblib", "threadpoolctl", *FITTING_PEERS],
+        [venv / "bin/pip", "install", "--quiet", *own, *FITTING_PEERS],
         check=True,
         stdout=sys.stderr,
     )

@@ -66,7 +66,9 @@ def peers(case: Case, coefficients: int) -> Iterator[tuple[str, Peer]]:
     l2 = float(case.l2)
 
     def scikit(model: Any, solver: str, X: Floats, y: Ints, tolerance: float, limit: int) -> Any:
-        return model(alpha=l2, solver=solver, tol=tolerance, max_iter=limit).fit(X, y)
+        return model(C=1 / l2 if l2 else np.inf, solver=solver, tol=tolerance, max_iter=limit).fit(
+            X, y
+        )
 
     def glum(X: Floats, y: Ints, tolerance: float, limit: int) -> Any:
         return GeneralizedLinearRegressor(
@@ -145,7 +147,7 @@ def fastest_search(case: Case, X: Floats, y: Ints) -> tuple[str, float]:
     for solver in ("newton-cholesky", "lbfgs", "newton-cg"):
         for tolerance in TOLERANCES:
             search = LogisticRegressionCV(
-                alphas=list(L2_GRID),
+                Cs=[1 / l2 for l2 in L2_GRID],
                 cv=PredefinedSplit(Plan("cross_validation", FOLDS).folds(Sample(y, y.max() + 1))),
                 scoring="neg_log_loss",
                 solver=solver,
