@@ -41,6 +41,10 @@ class Predicting:
         self._singles_until = 0.0
         self._answering: asyncio.Task[None] | None = None
 
+    def has_singles(self) -> bool:
+        """Whether single predictions are coming in, which larger work should make way for."""
+        return time.monotonic() < self._singles_until
+
     async def one(self, request: PredictRequest, caller: Caller) -> Answer:
         served = await self._catalog.model(request.model, request.version)
         reader = served.predictor.reader
@@ -89,7 +93,7 @@ class Predicting:
 
     async def _take_turn(self, body: bytes) -> None:
         """While single predictions are coming in, batches go one by one, with pauses for them."""
-        if len(body) > _TINY_BATCH_BYTES and time.monotonic() < self._singles_until:
+        if len(body) > _TINY_BATCH_BYTES and self.has_singles():
             async with self._turn:
                 await asyncio.sleep(_PAUSE_SECONDS if self._answering else 0)
 

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from fastapi import Request
@@ -18,7 +17,7 @@ from model_core.model.parsing import parse_json, parse_object
 from service.api.context import services_of
 from service.api.forms import read_form
 from service.api.packing import unpacked
-from service.api.spooling import in_thread, spool
+from service.api.spooling import PacedFile, in_thread, spool
 from service.errors import TooLarge
 from service.ingest.format_options import FormatOptions
 from service.ingest.json_body import LIGHT_BYTES, Body, json_object, options_in, require_light
@@ -61,7 +60,8 @@ async def received_json(request: Request, limit: int | None = None) -> AsyncIter
         yield b"".join(start)
         return
     async with new_upload(request) as upload:
-        await _save(chunks, upload.path, start)
+        async with _writing(request, upload) as file:
+            await spool(chunks, file.write, start)
         yield upload.path
 
 
@@ -84,9 +84,11 @@ async def received_table[Schema: BaseModel](
         if is_file:
             chunks = _chunks(request, services.settings.max_upload_bytes)
             boundary = parameters.get(b"boundary", b"")
-            fields = _form_options(await read_form(chunks, boundary, upload.path))
+            async with _writing(request, upload) as file:
+                fields = _form_options(await read_form(chunks, boundary, file))
         else:
-            await _save(_chunks(request, _table_limit(request)), upload.path)
+            async with _writing(request, upload) as file:
+                await spool(_chunks(request, _table_limit(request)), file.write)
             fields = await json_options(services.brief, upload.path)
         options = parse_object(schema, with_query(fields, from_query))
         yield Received(upload, Source(upload.path, is_file), options)
@@ -101,9 +103,8 @@ def _table_limit(request: Request) -> int:
     return min(services_of(request).settings.max_upload_bytes, _JSON_TABLE_BYTES)
 
 
-async def _save(chunks: AsyncIterator[bytes], path: Path, start: list[bytes] | None = None) -> None:
-    async with in_thread(lambda: path.open("wb")) as file:
-        await spool(chunks, file.write, start)
+def _writing(request: Request, upload: Upload) -> AbstractAsyncContextManager[PacedFile]:
+    return in_thread(lambda: PacedFile(upload.path, services_of(request).predicting.has_singles))
 
 
 def with_query(fields: dict[str, Any], query: dict[str, object]) -> dict[str, Any]:

@@ -2,38 +2,38 @@
 
 from collections.abc import AsyncIterator
 from io import BytesIO
-from pathlib import Path
 from typing import BinaryIO
 
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
 from model_core.errors import InvalidInput
-from service.api.spooling import in_thread, spool
+from service.api.spooling import spool
 from service.ingest.json_body import LIGHT_BYTES
 
 _MOST_FIELDS = 50
 
 
-async def read_form(chunks: AsyncIterator[bytes], boundary: bytes, path: Path) -> dict[str, str]:
-    """Write the part named `file` to `path`, and return the other fields that are not empty."""
-    async with in_thread(lambda: path.open("wb")) as file:
-        form = _Form(file)
-        try:
-            parser = MultipartParser(
-                boundary,
-                {
-                    "on_header_field": form.add_to_header,
-                    "on_header_value": form.add_to_header,
-                    "on_header_end": form.end_header,
-                    "on_part_data": form.add_data,
-                    "on_part_end": form.end_part,
-                    "on_end": form.end,
-                },
-            )
-            await spool(chunks, parser.write)
-        except FormParserError:
-            form.is_complete = False
+async def read_form(
+    chunks: AsyncIterator[bytes], boundary: bytes, file: BinaryIO
+) -> dict[str, str]:
+    """Write out the part named `file`, and return the other fields that are not empty."""
+    form = _Form(file)
+    try:
+        parser = MultipartParser(
+            boundary,
+            {
+                "on_header_field": form.add_to_header,
+                "on_header_value": form.add_to_header,
+                "on_header_end": form.end_header,
+                "on_part_data": form.add_data,
+                "on_part_end": form.end_part,
+                "on_end": form.end,
+            },
+        )
+        await spool(chunks, parser.write)
+    except FormParserError:
+        form.is_complete = False
     if not form.is_complete:
         raise _refusal("body", "The form is malformed or was cut short. Send it again.")
     if form.parts.pop("file", None) is None:

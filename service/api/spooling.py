@@ -1,12 +1,35 @@
 """Writing a body to disk in a thread, so that a large upload does not hold up predictions."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+import os
+from collections.abc import AsyncIterator, Buffer, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, asynccontextmanager
+from io import BufferedWriter, FileIO
+from pathlib import Path
 
 _BUFFER_BYTES = 1 << 20
+_SLICE_BYTES = 8 << 20
 _threads = ThreadPoolExecutor(4, "spool")
+
+
+class PacedFile(BufferedWriter):
+    """While others wait on the disk, it is synced in slices.
+
+    Left to the kernel, it would be written in one burst, and their syncs would queue behind that.
+    """
+
+    def __init__(self, path: Path, is_disk_awaited: Callable[[], bool]) -> None:
+        super().__init__(FileIO(path, "w"))
+        self._is_disk_awaited = is_disk_awaited
+        self._unsynced = 0
+
+    def write(self, data: Buffer, /) -> int:
+        self._unsynced += (size := super().write(data))
+        if self._unsynced >= _SLICE_BYTES and self._is_disk_awaited():
+            os.fsync(self.fileno())
+            self._unsynced = 0
+        return size
 
 
 @asynccontextmanager

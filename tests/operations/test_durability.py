@@ -58,6 +58,19 @@ def test_those_who_wait_for_a_slow_disk_share_a_sync(launch, trace):
     assert sum("db-wal" in call for call in calls) < 20
 
 
+@pytest.mark.parametrize("body", ["files", "content"])
+def test_beside_predictions_an_upload_reaches_the_disk_in_slices(launch, trace, body):
+    server = launch("--demo")
+    table = b"\0" * (40 << 20)
+    sent = {body: {"file": table} if body == "files" else table}
+    with ThreadPoolExecutor(1) as pool, trace(server, "-etrace=fsync,fdatasync") as calls:
+        ok(predict(server.api))
+        upload = pool.submit(server.api.post, "/preview", **sent)
+        while not upload.done():
+            ok(predict(server.api))
+    assert sum("/body>" in call for call in calls) >= 4
+
+
 def test_a_disk_that_hangs_gives_503(launch, trace):
     server = launch("--demo")
     ok(predict(server.api))
