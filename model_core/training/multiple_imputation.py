@@ -18,7 +18,7 @@ from model_core.options import TrainOptions
 from model_core.parallel import map_columns, single_threaded_blas
 from model_core.sample.sample import Sample
 from model_core.scoring.regression_imputer import Variables
-from model_core.training.chained_equations import ChainedEquations
+from model_core.training.chained_equations import SWEEPS, ChainedEquations
 
 _FEWEST = 20
 IN_RESAMPLES = 5  # these need only the coefficients, not their variance
@@ -67,7 +67,7 @@ class MultipleImputation:
         with single_threaded_blas:
             chains = ChainedEquations(self._inputs, self._variables, values, sample)
             seeds = [[self._seed, number] for number in range(count)]
-            draws = map_columns(chains.draw, seeds, len(sample))
+            draws = map_columns(chains.draw, seeds, SWEEPS * len(sample))
         whole, incomplete = np.flatnonzero(~has_gap), np.flatnonzero(has_gap)
         rows = np.append(whole, np.tile(incomplete, count))
         stacked, gaps = values.take(rows, axis=1), is_gap[:, incomplete]
