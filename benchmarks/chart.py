@@ -16,7 +16,7 @@ def ratios(results):
         '<text x="10" y="20" font-size="13">Times better than the peer. A black mark is the '
         "target; an amber bar falls short of it.</text>",
     ]
-    for ratio in (1, 2, 4, 8, 16, 32):
+    for ratio in (0.5, 1, 2, 4, 8, 16):
         parts.append(f'<path d="M{_x(ratio)} {TOP}V{bottom}" stroke="#dde3e8"/>')
         parts.append(f'<text x="{_x(ratio)}" y="{TOP - 6}" text-anchor="middle">{ratio}x</text>')
     for row, result in enumerate(compared):
@@ -25,7 +25,7 @@ def ratios(results):
         label = escape(result["work"].replace("`", ""))
         parts += [
             f'<text x="{LEFT - 8}" y="{y + 12}" text-anchor="end">{label}</text>',
-            f'<path d="M{LEFT} {y + 8}H{end}" stroke="{colour}" stroke-width="11"/>',
+            f'<path d="M{_x(1)} {y + 8}H{end}" stroke="{colour}" stroke-width="11"/>',
             f'<path d="M{target} {y + 1}v14" stroke="black" stroke-width="2"/>',
             f'<text x="{max(end, target) + 5}" y="{y + 12}">{result["ratio"]:.1f}</text>',
         ]
@@ -33,4 +33,4 @@ def ratios(results):
 
 
 def _x(ratio):
-    return round(LEFT + PER_DOUBLING * log2(ratio))
+    return round(LEFT + PER_DOUBLING * log2(2 * ratio))
