@@ -11,6 +11,7 @@ import numpy as np
 
 from model_core.arrays import Floats, Ints
 from model_core.fitting.api import fit_sample
+from model_core.fitting.linalg import weighted_grams
 from model_core.fitting.standardizing import moments
 from model_core.methods import Method
 from model_core.model.inputs import Input
@@ -52,7 +53,7 @@ class ChainedEquations:
         if (known := self._sample.population_weights) is not None:
             weights *= known
         values, table = self._start.copy(), self._table.copy()
-        gram = (table * weights) @ table.T  # of all rows, kept up to date as gaps are filled
+        (gram,) = weighted_grams(table, weights[None])  # of all rows; `fill` keeps it up to date
 
         def fill(row: int, drawn: Floats) -> None:
             gaps, own = self._incomplete[row][0], self._variables.by_input[row]
@@ -76,9 +77,8 @@ class ChainedEquations:
         self, row: int, table: Floats, gram: Floats, weights: Floats, random: np.random.Generator
     ) -> Ints:
         (own,), (gaps, donors) = self._variables.by_input[row], self._incomplete[row]
-        in_gaps = table.take(gaps, axis=1)
-        gram = gram - (in_gaps * weights[gaps]) @ in_gaps.T
-        gram = gram / weights[donors].sum() + _RIDGE * np.eye(len(table))
+        (of_gaps,) = weighted_grams(table.take(gaps, axis=1), weights[None, gaps])
+        gram = (gram - of_gaps) / weights[donors].sum() + _RIDGE * np.eye(len(table))
         others, slopes = np.arange(len(table)) != own, np.zeros(len(table))
         slopes[others] = np.linalg.solve(gram[others][:, others], gram[others, own])
         expected = (slopes @ table).round(_TIE_DIGITS)

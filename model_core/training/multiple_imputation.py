@@ -9,6 +9,7 @@ import numpy as np
 from model_core.arrays import Floats, Ints
 from model_core.data.dataset import Dataset
 from model_core.errors import LimitExceeded, Remedy
+from model_core.fitting.linalg import weighted_grams
 from model_core.fitting.standardizing import moments
 from model_core.limits import MAX_CELLS, MAX_IMPUTATION_VARIABLES
 from model_core.model.evidence import SMALLEST_GROUP
@@ -90,8 +91,8 @@ class MultipleImputation:
         means, sds = moments(table, weights)
         kept = np.flatnonzero(sds > 1e-9 * np.abs(means))  # a resample can leave one constant
         table -= means[:, None]
-        table *= np.sqrt(weights / weights.sum())
-        products = (table @ table.T)[np.ix_(kept, kept)] / np.outer(sds[kept], sds[kept])
+        (covariances,) = weighted_grams(table, weights[None] / weights.sum())
+        products = covariances[np.ix_(kept, kept)] / np.outer(sds[kept], sds[kept])
         return Imputation(
             imputations=count,
             variables=[self._stored[i] for i in kept],
