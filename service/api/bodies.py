@@ -60,8 +60,7 @@ async def received_json(request: Request, limit: int | None = None) -> AsyncIter
         yield b"".join(start)
         return
     async with new_upload(request) as upload:
-        async with _writing(request, upload) as file:
-            await spool(chunks, file.write, start)
+        await _save(request, upload, chunks, start)
         yield upload.path
 
 
@@ -87,8 +86,7 @@ async def received_table[Schema: BaseModel](
             async with _writing(request, upload) as file:
                 fields = _form_options(await read_form(chunks, boundary, file))
         else:
-            async with _writing(request, upload) as file:
-                await spool(_chunks(request, _table_limit(request)), file.write)
+            await _save(request, upload, _chunks(request, _table_limit(request)))
             fields = await json_options(services.brief, upload.path)
         options = parse_object(schema, with_query(fields, from_query))
         yield Received(upload, Source(upload.path, is_file), options)
@@ -101,6 +99,13 @@ async def json_options(lane: Lane, body: Body) -> dict[str, Any]:
 
 def _table_limit(request: Request) -> int:
     return min(services_of(request).settings.max_upload_bytes, _JSON_TABLE_BYTES)
+
+
+async def _save(
+    request: Request, upload: Upload, chunks: AsyncIterator[bytes], start: list[bytes] | None = None
+) -> None:
+    async with _writing(request, upload) as file:
+        await spool(chunks, file.write, start)
 
 
 def _writing(request: Request, upload: Upload) -> AbstractAsyncContextManager[PacedFile]:
