@@ -87,8 +87,8 @@ def lasso(X, y, target):
     glmnet, chosen = run_r(_GLMNET, write)
     assert abs(np.log10(search().l2 / rows / chosen)) < 0.11, "the two chose different penalties"
     times = {"glmnet": glmnet}
-    # The Gram matrix of a wide table is larger than the table.
-    for solver in ("newton-cd", "newton-cd-gram")[: 1 + (X.shape[1] < rows)]:
+    gram = ["newton-cd-gram"] if X.shape[1] < rows else []  # else larger than the table itself
+    for solver in ("liblinear", "saga", "newton-cd", *gram):
         peer = LogisticRegressionCV(
             alphas=grid,
             cv=PredefinedSplit(folds),
