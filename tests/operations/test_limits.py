@@ -2,12 +2,15 @@
 
 import gzip
 import io
+import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from random import Random
 
 import openpyxl
 import pytest
 
+from service.api.routes import examples
 from tests.calls import ok, patients, send_file
 from tests.harness import Server
 from tests.operations.abuses import HEADERS, batch, connect, import_score, repeated, status_of
@@ -152,6 +155,49 @@ def test_options(api, options, limit):
     ]
     options = {"target": "y", "features": ["age"], **options}
     assert limit in refusal(api.post("/train", json={"rows": rows, **options}))
+
+
+@pytest.mark.parametrize(
+    ("options", "limit"),
+    [
+        ({"validate_by": "site"}, "200"),
+        ({"missing": "multiple", "imputations": 1001}, "1000"),
+        ({"missing": "multiple", "features": [f"x{k}" for k in range(201)]}, "200"),
+    ],
+    ids=["sites", "imputations", "imputed inputs"],
+)
+def test_study_options(api, options, limit):
+    random = Random(0)
+    rows = [
+        row | {"site": f"s{i % 201}"} | {f"x{k}": random.gauss() for k in range(201)}
+        for i, row in enumerate(ROWS * 3)
+    ]
+    options = {"target": "y", "features": ["age"], **options}
+    assert limit in refusal(api.post("/train", json={"rows": rows, **options}))
+
+
+def test_models_in_a_comparison(api):
+    body = {"models": [{"name": "heart"}] * 7, "rows": ROWS}
+    assert "6" in refusal(api.post("/compare", json=body))
+
+
+def test_a_published_score(api):
+    score = json.dumps(examples.SCORE).encode()
+    ok(api.post("/models/import", content=score.ljust(16 * MIB)), 201)
+    assert "too large" in refusal(api.post("/models/import", content=score.ljust(16 * MIB + 1)))
+
+
+def test_pipelined_requests(server):
+    request = b"GET /health HTTP/1.1\r\n" + HEADERS
+    last = request + b"Connection: close\r\n\r\n"
+
+    def answered(count):
+        with connect(server) as connection, connection.makefile("rb") as replies:
+            connection.sendall((request + b"\r\n") * (count - 1) + last)
+            return replies.read().count(b"HTTP/1.1 200")
+
+    assert answered(32) == 32
+    assert answered(100) <= 1 + 32  # the one being answered, and those behind it
 
 
 def test_requests_that_wait_for_a_worker(api):
