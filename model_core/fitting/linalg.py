@@ -37,7 +37,8 @@ def weighted_grams(block: NDArray[Any], weights: Floats) -> Floats:
             scaled = block * root
             gram += scaled @ scaled.T  # numpy sees the symmetry and does half the work
         return grams
-    for start in range(0, rows, step := min(_SMALL_PRODUCT // size**2, _MAX_SUMMED_ROWS)):
+    step = min(_SMALL_PRODUCT // max(size, 1) ** 2, _MAX_SUMMED_ROWS)
+    for start in range(0, rows, step):
         part = block[:, start : start + step]
         grams += (part * weights[:, None, start : start + step]) @ part.T
     return grams
